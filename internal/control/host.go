@@ -1,0 +1,67 @@
+package control
+
+import (
+	"context"
+	"net/netip"
+
+	"vclab/hypervisor"
+	"vclab/inventory"
+)
+
+// Host is what the controller needs of a hypervisor. Every method is safe to
+// repeat and to call concurrently, and returns hypervisor.ErrSilent if the host
+// stops answering. One that names a domain returns hypervisor.ErrNotOurs, and
+// does nothing, unless the domain carries the site's stamp and its own UUID.
+type Host interface {
+	Observe(ctx context.Context, q hypervisor.Query) (inventory.Host, error)
+	// Load reads the processor counters, or returns hypervisor.ErrUnsupported.
+	Load(ctx context.Context) (inventory.Load, error)
+	// Addresses returns the host's own IPv4 addresses, as far as they can be known.
+	Addresses(ctx context.Context) ([]netip.Addr, error)
+
+	// Mark makes an empty volume, if there is none of that name.
+	Mark(ctx context.Context, volume string) error
+	// Stage copies f into the pool, verifies it and then makes its mark, unless
+	// both are there. It reports the bytes sent so far.
+	Stage(ctx context.Context, f hypervisor.File, sent func(inventory.Bytes)) error
+	// CreateDisk makes an overlay, or adopts a sound one of that name. It replaces
+	// only an empty file, which is what an interrupted creation leaves.
+	CreateDisk(ctx context.Context, o hypervisor.Overlay) error
+	// GrowDisk makes the disk of a machine that is off at least o.Size.
+	GrowDisk(ctx context.Context, o hypervisor.Overlay) error
+	// PutSeed writes a small raw volume, replacing its content.
+	PutSeed(ctx context.Context, volume string, data []byte) error
+
+	// Connect makes sure of all that the cards need: running networks, fixed
+	// addresses and filters. A changed filter applies to a running machine at once.
+	Connect(ctx context.Context, nics []hypervisor.NIC) error
+	// Define creates or replaces a domain's stored definition, without autostart.
+	Define(ctx context.Context, m hypervisor.Machine) error
+	// Restamp replaces a domain's stamp, in its stored and its live definition.
+	Restamp(ctx context.Context, s inventory.Stamp) error
+
+	// Start boots a domain that is off, so that nothing it prints is missed.
+	Start(ctx context.Context, uuid string, p hypervisor.Probe) (hypervisor.Boot, error)
+	// Watch follows a domain that is already active and whose output so far was
+	// missed. It lets one go that was started paused.
+	Watch(ctx context.Context, uuid string, p hypervisor.Probe) (hypervisor.Boot, error)
+	// Resume runs a saved or paused domain, and returns its inventory.Domain.Run.
+	Resume(ctx context.Context, uuid string) (int32, error)
+	// Shutdown asks the guest to power off, again and again, until it has or ctx ends.
+	Shutdown(ctx context.Context, uuid string) error
+	// Save stops an active domain and keeps its memory on disk.
+	Save(ctx context.Context, uuid string) error
+	// PowerOff pulls the plug and discards any saved memory.
+	PowerOff(ctx context.Context, uuid string) error
+
+	// Undefine powers a domain off and removes it, but none of its volumes.
+	Undefine(ctx context.Context, uuid string) error
+	// Disconnect removes the cards' filters and fixed addresses.
+	Disconnect(ctx context.Context, nics []hypervisor.NIC) error
+	// RemoveNetwork stops and removes a network, if it has that name and UUID.
+	RemoveNetwork(ctx context.Context, n hypervisor.Network) error
+	// DeleteVolume destroys a volume. It is the only call that can lose work.
+	DeleteVolume(ctx context.Context, volume string) error
+
+	Close()
+}

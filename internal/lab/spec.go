@@ -1,0 +1,129 @@
+// Package lab turns lab.toml into a validated Spec.
+package lab
+
+import (
+	"net/netip"
+	"time"
+
+	"vclab/inventory"
+)
+
+// Spec is what the admin asked for. Its parts are stored as JSON once accepted,
+// so their tags are a stored format.
+type Spec struct {
+	Site Site
+	// Labs are the valid labs, sorted by name.
+	Labs []Lab
+	// Invalid are the labs whose input is wrong, sorted by name.
+	Invalid []Invalid
+}
+
+// Invalid is a lab that could not be read.
+type Invalid struct {
+	Lab string
+	Err error
+}
+
+// Site is the part of a Spec that all labs share.
+type Site struct {
+	Name     string `json:"name"`
+	Timezone string `json:"timezone,omitempty"`
+	StateDir string `json:"-"` // absolute
+	Uplink   Uplink `json:"uplink"`
+	Hosts    []Host `json:"hosts"` // sorted by name
+}
+
+// Uplink configures the built-in NAT network.
+type Uplink struct {
+	// Subnet is the same on every host, so that a machine keeps its address wherever it runs.
+	Subnet netip.Prefix `json:"subnet"`
+	// Deny lists public addresses that no seat may reach.
+	Deny []netip.Prefix `json:"deny,omitempty"`
+}
+
+// Host is one [hosts.NAME] table.
+type Host struct {
+	Name   string            `json:"name"`
+	URI    string            `json:"uri"`
+	Pool   string            `json:"pool"`
+	Accel  string            `json:"accel"`
+	Labels map[string]string `json:"labels,omitempty"`
+	// Bridges are the host's own bridges that labs may join.
+	Bridges []string         `json:"bridges,omitempty"`
+	Limits  inventory.Limits `json:"limits"`
+}
+
+// Image is one [images.NAME] table.
+type Image struct {
+	Name    string `json:"name"`
+	Disk    Source `json:"disk"`
+	Kernel  Source `json:"kernel,omitzero"`
+	Initrd  Source `json:"initrd,omitzero"`
+	Cmdline string `json:"cmdline,omitempty"`
+	Ready   Ready  `json:"ready"`
+}
+
+// Source is where a file comes from.
+type Source struct {
+	Location string `json:"location"` // an absolute path, or an http(s) URL
+	SHA256   string `json:"sha256,omitempty"`
+	// Place is where lab.toml names it, as "lab.toml:12: images.debian.source".
+	Place string `json:"place"`
+}
+
+// Ready says what counts as a guest's answer. Any one of them is enough.
+type Ready struct {
+	Console string        `json:"console,omitempty"`
+	Agent   bool          `json:"agent,omitempty"`
+	Lease   bool          `json:"lease,omitempty"`
+	Timeout time.Duration `json:"timeout"`
+}
+
+// UplinkName is the name of the built-in network.
+const UplinkName = "uplink"
+
+// Lab is one [labs.NAME] table, with all that it refers to.
+type Lab struct {
+	Name  string   `json:"name"`
+	Seats []string `json:"seats"` // in the order given
+	// Placement names a strategy of package placement.
+	Placement string            `json:"placement"`
+	Require   map[string]string `json:"require,omitempty"`
+	// User is the account that each seat's password opens.
+	User     string `json:"user"`
+	UserData string `json:"user_data,omitempty"`
+	// Allow lists private or denied addresses that seats may reach through the uplink.
+	Allow           []netip.Prefix `json:"allow,omitempty"`
+	ShutdownTimeout time.Duration  `json:"shutdown_timeout"`
+	Networks        []Network      `json:"networks,omitempty"` // sorted by name; without the uplink
+	Machines        []Machine      `json:"machines"`           // sorted by name
+}
+
+// Network is one [labs.LAB.networks.NAME] table.
+type Network struct {
+	Name string `json:"name"`
+	// Bridge, if set, is a bridge of the host's that all seats share. Otherwise
+	// each pod has an isolated copy of the network.
+	Bridge string `json:"bridge,omitempty"`
+	// Subnet is where machines get their fixed addresses. If it is not valid
+	// they get none, or on a Bridge use DHCP.
+	Subnet netip.Prefix `json:"subnet,omitzero"`
+}
+
+// Machine is one [labs.LAB.machines.NAME] table.
+type Machine struct {
+	Name      string            `json:"name"`
+	Image     Image             `json:"image"`
+	CPUs      int64             `json:"cpus"`
+	Memory    inventory.Bytes   `json:"memory"`
+	Disk      inventory.Bytes   `json:"disk,omitempty"` // 0: the image's own size
+	Bandwidth inventory.BitRate `json:"bandwidth,omitempty"`
+	NICs      []NIC             `json:"nics,omitempty"` // in the order given
+}
+
+// NIC joins a machine to a network.
+type NIC struct {
+	Network string `json:"network"`
+	// Address is the one that the admin chose on a pod network, if any.
+	Address netip.Addr `json:"address,omitzero"`
+}
