@@ -1,0 +1,153 @@
+version: "2"
+
+run:
+  tests: true
+  timeout: 8m
+  allow-serial-runners: true
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - unconvert
+    - unparam
+
+  exclusions:
+    presets:
+      - std-error-handling # Close, Remove and printing
+      - comments # a comment is for saying why, not for every exported name
+
+  settings:
+    misspell:
+      locale: UK
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    # The direction of imports. Each package is denied all of vclab but what it lists; tests are exempt.
+    depguard:
+      rules:
+        libvirt:
+          files: ["$all", "!**/hypervisor/*.go", "!**/hypervisor/**/*.go"]
+          deny:
+            - { pkg: github.com/digitalocean/go-libvirt, desc: only hypervisor speaks to libvirt }
+            - { pkg: libvirt.org/go, desc: only hypervisor knows libvirt's XML }
+        test-support:
+          files: ["$all", "!$test", "!**/hypervisor/hypervisortest/*.go"]
+          deny:
+            - { pkg: vclab/hypervisor/hypervisortest, desc: it is for tests only }
+            - { pkg: vclab/internal/testbed, desc: it is for tests only }
+        inventory:
+          list-mode: lax
+          files: ["**/inventory/*.go", "!$test"]
+          deny: &ours [{ pkg: vclab/, desc: it goes against the direction of imports in .golangci.yml }]
+        sched:
+          list-mode: lax
+          files: ["**/sched/*.go", "!$test"]
+          deny: *ours
+        placement:
+          list-mode: lax
+          files: ["**/placement/*.go", "!$test"]
+          allow:
+            - vclab/inventory
+          deny: *ours
+        hypervisor:
+          list-mode: lax
+          files: ["**/hypervisor/*.go", "!$test"]
+          allow:
+            - vclab/inventory
+          deny: *ours
+        lab:
+          list-mode: lax
+          files: ["**/internal/lab/*.go", "!$test"]
+          allow:
+            - vclab/inventory
+            - vclab/sched
+          deny: *ours
+        image:
+          list-mode: lax
+          files: ["**/internal/image/*.go", "!$test"]
+          allow:
+            - vclab/inventory
+            - vclab/internal/lab
+          deny: *ours
+        seed:
+          list-mode: lax
+          files: ["**/internal/seed/*.go", "!$test"]
+          allow:
+            - vclab/inventory
+            - vclab/internal/lab
+          deny: *ours
+        reconcile:
+          list-mode: lax
+          files: ["**/internal/reconcile/*.go", "!$test"]
+          allow:
+            - vclab/inventory
+            - vclab/placement
+            - vclab/sched
+            - vclab/internal/lab
+            - vclab/internal/image
+          deny: *ours
+        store:
+          list-mode: lax
+          files: ["**/internal/store/*.go", "!$test"]
+          allow:
+            - vclab/inventory
+            - vclab/placement
+            - vclab/sched
+            - vclab/internal/lab
+            - vclab/internal/image
+            - vclab/internal/reconcile
+          deny: *ours
+        control:
+          list-mode: lax
+          files: ["**/internal/control/*.go", "!$test"]
+          allow:
+            - vclab/inventory
+            - vclab/placement
+            - vclab/sched
+            - vclab/hypervisor
+            - vclab/internal/lab
+            - vclab/internal/image
+            - vclab/internal/seed
+            - vclab/internal/reconcile
+            - vclab/internal/store
+          deny: *ours
+        demo:
+          list-mode: lax
+          files: ["**/internal/demo/*.go", "!$test"]
+          deny: *ours
+        testbed:
+          list-mode: lax
+          files: ["**/internal/testbed/*.go", "!$test"]
+          deny: *ours
+        sim:
+          files: ["**/internal/sim/*.go", "!$test"]
+          deny:
+            - { pkg: vclab/internal/bench, desc: "sim, bench and web never import each other" }
+            - { pkg: vclab/internal/web, desc: "sim, bench and web never import each other" }
+        bench:
+          files: ["**/internal/bench/*.go", "!$test"]
+          deny:
+            - { pkg: vclab/internal/sim, desc: "sim, bench and web never import each other" }
+            - { pkg: vclab/internal/web, desc: "sim, bench and web never import each other" }
+        web:
+          files: ["**/internal/web/*.go", "!$test"]
+          deny:
+            - { pkg: vclab/internal/sim, desc: "sim, bench and web never import each other" }
+            - { pkg: vclab/internal/bench, desc: "sim, bench and web never import each other" }
