@@ -1,0 +1,75 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// part is a download in progress. The file is its own lock and has a fixed
+// name, so whatever a killed process leaves is taken over by the next.
+type part struct {
+	file   *os.File
+	target string
+	kept   bool
+}
+
+// openPart waits until nobody else is downloading target.
+func openPart(ctx context.Context, target string) (*part, error) {
+	for {
+		f, err := os.OpenFile(target+".part", os.O_WRONLY|os.O_CREATE, 0o600)
+		if err != nil {
+			return nil, err
+		}
+		err = unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if err == nil && stillNamed(f) {
+			p := &part{file: f, target: target}
+			if err := f.Truncate(0); err != nil {
+				p.close()
+				return nil, err
+			}
+			return p, nil
+		}
+		_ = f.Close()
+		if err != nil && !errors.Is(err, unix.EWOULDBLOCK) {
+			return nil, fmt.Errorf("lock %s: %w", f.Name(), err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
+
+// stillNamed is false if the last holder renamed or removed f after it was opened.
+func stillNamed(f *os.File) bool {
+	opened, err := f.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Stat(f.Name())
+	return err == nil && os.SameFile(opened, named)
+}
+
+// keep gives the file its final name.
+func (p *part) keep() error {
+	if err := p.file.Sync(); err != nil {
+		return err
+	}
+	err := os.Rename(p.file.Name(), p.target)
+	p.kept = err == nil
+	return err
+}
+
+// close removes the file, unless it was kept, and then frees the lock.
+func (p *part) close() {
+	if !p.kept {
+		_ = os.Remove(p.file.Name())
+	}
+	_ = p.file.Close()
+}

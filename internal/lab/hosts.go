@@ -1,0 +1,87 @@
+package lab
+
+import (
+	"cmp"
+	"net/url"
+	"strings"
+
+	"vclab/inventory"
+)
+
+const defaultOvercommit = 4
+
+func readHosts(v value) []Host {
+	if t := v.anyTable(); len(t.fields) == 0 && !t.doubtful {
+		v.fail(`no hosts; add a table such as [hosts.local] with uri = "qemu:///system"`)
+	}
+	var hosts []Host
+	byURI := map[string]string{}
+	for _, e := range namedTables(v, maxHosts) {
+		t := e.table("uri", "pool", "accel", "labels", "bridges", "capacity", "reserve", "cpu_overcommit", "ignore_stopped")
+		h := readHost(t)
+		// Counting one host twice would promise it twice over.
+		if other, taken := byURI[h.URI]; taken && h.URI != "" {
+			t.get("uri").failf("host %s has the same uri", other)
+		}
+		byURI[h.URI] = h.Name
+		hosts = append(hosts, h)
+	}
+	return hosts
+}
+
+func readHost(t table) Host {
+	h := Host{
+		Name:   longName.ofKey(t.value),
+		URI:    readURI(t.get("uri").required(`"qemu:///system"`)),
+		Pool:   cmp.Or(longName.read(t.get("pool")), "default"),
+		Accel:  t.get("accel").choice("kvm", []string{"kvm", "tcg"}),
+		Labels: readLabels(t.get("labels")),
+		Limits: readLimits(t),
+	}
+	bridges, _ := t.get("bridges").list(maxBridges)
+	for _, b := range bridges {
+		h.Bridges = append(h.Bridges, bridgeName.read(b))
+	}
+	return h
+}
+
+func readURI(v value) string {
+	s, ok := v.text()
+	if !ok {
+		return ""
+	}
+	if u, err := url.Parse(s); err != nil || u.Scheme == "" || !strings.Contains(s, "://") {
+		v.fail(`not a libvirt URI; write it like "qemu:///system" or "qemu+ssh://USER@HOST/system"`)
+		return ""
+	}
+	return s
+}
+
+func readLimits(host table) inventory.Limits {
+	l := inventory.Limits{CPUOvercommit: defaultOvercommit, IgnoreStopped: host.get("ignore_stopped").boolean()}
+	overcommit := host.get("cpu_overcommit")
+	if n, ok := overcommit.number(); ok {
+		l.CPUOvercommit = n
+		if inRange := n > 0 && n <= maxOvercommit; !inRange {
+			overcommit.failf("must be above 0 and at most %d, not %v", maxOvercommit, n)
+		}
+	}
+
+	// A capacity of zero is refused, because in Limits it means no cap.
+	capacity := host.get("capacity").table("cpus", "memory", "disk", "bandwidth")
+	l.Capacity.CPUs, _ = capacity.get("cpus").integer(1, maxHostCPUs)
+	l.Capacity.Memory, _ = measure(capacity.get("memory"), parseSize, inventory.MiB, maxHostBytes)
+	l.Capacity.Disk, _ = measure(capacity.get("disk"), parseSize, inventory.MiB, maxHostBytes)
+	l.Capacity.Bandwidth, _ = measure(capacity.get("bandwidth"), parseRate, minBandwidth, maxBandwidth)
+
+	reserve := host.get("reserve").table("cpus", "memory", "disk", "bandwidth")
+	l.Reserve.CPUs, _ = reserve.get("cpus").integer(0, maxHostCPUs)
+	l.Reserve.Bandwidth, _ = measure(reserve.get("bandwidth"), parseRate, 0, maxBandwidth)
+	if size, ok := measure(reserve.get("memory"), parseSize, 0, maxHostBytes); ok {
+		l.Reserve.Memory = &size
+	}
+	if size, ok := measure(reserve.get("disk"), parseSize, 0, maxHostBytes); ok {
+		l.Reserve.Disk = &size
+	}
+	return l
+}

@@ -1,0 +1,78 @@
+package lab
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+func readSeats(v value) []string {
+	if v.isList() {
+		return readSeatList(v)
+	}
+	if _, ok := as[int64](v, `a count such as 30, or a list such as ["s1001", "s1002"]`); !ok {
+		return nil
+	}
+	n, _ := v.integer(1, maxSeats)
+	seats := make([]string, n)
+	for i := range seats {
+		seats[i] = strconv.Itoa(i + 1)
+	}
+	return seats
+}
+
+func readSeatList(v value) []string {
+	items, ok := v.list(maxSeats)
+	if ok && len(items) == 0 {
+		v.fail("a lab needs at least one seat")
+	}
+	seats := make([]string, 0, len(items))
+	seen := make(map[string]bool, len(items))
+	for _, item := range items {
+		written, ok := item.raw.(string)
+		if !ok {
+			n, ok := as[int64](item, "a list of names or whole numbers")
+			if !ok {
+				continue
+			}
+			written = strconv.FormatInt(n, 10)
+		}
+		seat, err := ParseSeat(written)
+		switch {
+		case err != nil:
+			item.fail(err.Error())
+		case seen[seat]:
+			item.failf("seat %s is listed twice", quote(seat))
+		default:
+			seen[seat] = true
+			seats = append(seats, seat)
+		}
+	}
+	return seats
+}
+
+// ParseSeat returns the one spelling by which a seat is known: trimmed, in lower
+// case, and with its accents composed.
+func ParseSeat(written string) (string, error) {
+	seat := norm.NFC.String(strings.ToLower(norm.NFC.String(squeeze(written))))
+	switch {
+	case seat == "" || seat == "." || seat == "..":
+		return "", fmt.Errorf("%s is not a name for a seat", quote(written))
+	case utf8.RuneCountInString(seat) > maxSeatName:
+		return "", fmt.Errorf("seat %s is longer than the limit of %d characters", quote(written), maxSeatName)
+	case strings.Contains(seat, "/"):
+		return "", fmt.Errorf("seat %s has a /, which separates the parts of LAB/SEAT/MACHINE", quote(written))
+	case strings.ContainsFunc(strings.TrimSpace(written), unprintable):
+		return "", fmt.Errorf("seat %s has a character that cannot be printed", quote(written))
+	}
+	return seat, nil
+}
+
+func unprintable(r rune) bool {
+	// Persian and Indic names are spelt with the two zero-width joiners.
+	return r == utf8.RuneError || !unicode.IsGraphic(r) && !unicode.Is(unicode.Join_Control, r)
+}
