@@ -18,6 +18,8 @@ var (
 	ErrSilent = errors.New("host did not answer")
 	// ErrNotOurs means that a domain of that name or UUID lacks this site's stamp.
 	ErrNotOurs = errors.New("not made by this site")
+	// ErrNoDomain means that the host has no domain of that UUID.
+	ErrNoDomain = errors.New("no such domain")
 	// ErrUnsupported means that the host's driver lacks the call.
 	ErrUnsupported = errors.New("not supported by this host")
 	// ErrConsoleBusy means that somebody else has the console open.

@@ -1,0 +1,197 @@
+package hypervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+
+	"github.com/digitalocean/go-libvirt"
+	"libvirt.org/go/libvirtxml"
+
+	"vclab/inventory"
+)
+
+// Define creates or replaces a domain's stored definition, without autostart.
+func (h *Host) Define(ctx context.Context, m Machine) error {
+	return h.work(ctx, func(c *conn) error {
+		if err := h.checkVacant(c, m); err != nil {
+			return err
+		}
+		if err := h.checkStamp(m.Stamp, m.UUID); err != nil {
+			return err
+		}
+		p, err := h.pool(c)
+		if err != nil {
+			return err
+		}
+		dir, err := p.dir()
+		if err != nil {
+			return err
+		}
+		text, err := domainXML(m, h.accel(), dir)
+		if err != nil {
+			return err
+		}
+		d, err := c.DomainDefineXML(text)
+		if err != nil {
+			return err
+		}
+		return c.DomainSetAutostart(d, 0)
+	})
+}
+
+// checkVacant fails if a foreign domain has m's name or UUID.
+func (h *Host) checkVacant(c *conn, m Machine) error {
+	if _, err := h.ours(c, m.UUID); ignore(err, libvirt.ErrNoDomain) != nil {
+		return err
+	}
+	d, err := c.DomainLookupByName(m.Domain)
+	if err == nil {
+		err = h.checkOurs(c, d)
+	}
+	return ignore(err, libvirt.ErrNoDomain)
+}
+
+// Undefine powers a domain off and removes it, but none of its volumes.
+func (h *Host) Undefine(ctx context.Context, uuid string) error {
+	err := h.change(ctx, uuid, func(c *conn, d libvirt.Domain) error {
+		if err := c.destroy(d); err != nil {
+			return err
+		}
+		return c.DomainUndefineFlags(d, libvirt.DomainUndefineManagedSave|libvirt.DomainUndefineSnapshotsMetadata)
+	})
+	if errors.Is(err, ErrNoDomain) {
+		return nil
+	}
+	return err
+}
+
+// domainXML describes m for QEMU, with its volumes in dir.
+func domainXML(m Machine, accel, dir string) (string, error) {
+	if domainTypes[accel] == "" {
+		return "", fmt.Errorf("accel must be kvm or tcg, not %q", accel)
+	}
+	stamp, err := stampXML(m.Stamp, true)
+	if err != nil {
+		return "", err
+	}
+	never := &libvirtxml.DomainPMPolicy{Enabled: "no"}
+	def := libvirtxml.Domain{
+		Type:     domainTypes[accel],
+		Name:     m.Domain,
+		UUID:     m.UUID,
+		Metadata: &libvirtxml.DomainMetadata{XML: stamp},
+		Memory:   &libvirtxml.DomainMemory{Unit: "KiB", Value: uint(unsigned((m.Memory + inventory.KiB - 1) / inventory.KiB))},
+		VCPU:     &libvirtxml.DomainVCPU{Value: uint(unsigned(m.CPUs))},
+		OS:       bootOrder(m, dir),
+		Features: &libvirtxml.DomainFeatureList{ACPI: &libvirtxml.DomainFeature{}, APIC: &libvirtxml.DomainFeatureAPIC{}},
+		Clock:    &libvirtxml.DomainClock{Offset: "utc"},
+		// A guest that went to sleep would look like one that hangs.
+		PM:      &libvirtxml.DomainPM{SuspendToMem: never, SuspendToDisk: never},
+		Devices: devices(m, dir),
+	}
+	if m.CPUModel != "" {
+		// libvirt's own check rejects models that QEMU says it can run, such as qemu64 on Intel.
+		def.CPU = &libvirtxml.DomainCPU{
+			Mode: "custom", Match: "exact", Check: "none",
+			Model: &libvirtxml.DomainCPUModel{Fallback: "forbid", Value: m.CPUModel},
+		}
+	}
+	if accel == "kvm" {
+		def.Clock.Timer = []libvirtxml.DomainTimer{
+			{Name: "rtc", TickPolicy: "catchup"}, {Name: "pit", TickPolicy: "delay"}, {Name: "hpet", Present: "no"},
+		}
+	}
+	return def.Marshal()
+}
+
+func bootOrder(m Machine, dir string) *libvirtxml.DomainOS {
+	os := &libvirtxml.DomainOS{Type: &libvirtxml.DomainOSType{Type: "hvm", Arch: guestArch, Machine: m.MachineType}}
+	if m.Kernel == "" {
+		os.BootDevices = []libvirtxml.DomainBootDevice{{Dev: "hd"}}
+		return os
+	}
+	os.Kernel, os.Cmdline = path.Join(dir, m.Kernel), m.Cmdline
+	if m.Initrd != "" {
+		os.Initrd = path.Join(dir, m.Initrd)
+	}
+	return os
+}
+
+// devices has only what a lab machine uses, since the guest must probe each one.
+func devices(m Machine, dir string) *libvirtxml.DomainDeviceList {
+	list := &libvirtxml.DomainDeviceList{
+		Disks:       disks(m, dir),
+		Controllers: []libvirtxml.DomainController{{Type: "usb", Model: "none"}},
+		MemBalloon:  &libvirtxml.DomainMemBalloon{Model: "none"},
+		Serials:     []libvirtxml.DomainSerial{{Source: &libvirtxml.DomainChardevSource{Pty: &libvirtxml.DomainChardevSourcePty{}}}},
+		Channels: []libvirtxml.DomainChannel{{
+			Source: &libvirtxml.DomainChardevSource{UNIX: &libvirtxml.DomainChardevSourceUNIX{Mode: "bind"}},
+			Target: &libvirtxml.DomainChannelTarget{VirtIO: &libvirtxml.DomainChannelTargetVirtIO{Name: "org.qemu.guest_agent.0"}},
+		}},
+	}
+	if m.Kernel == "" {
+		// The GRUB of Debian's cloud images loops for ever without a display adapter.
+		list.Videos = []libvirtxml.DomainVideo{{Model: libvirtxml.DomainVideoModel{Type: "vga"}}}
+		// A stock image makes its host keys at first boot, and may wait for entropy.
+		list.RNGs = []libvirtxml.DomainRNG{{
+			Model:   "virtio",
+			Backend: &libvirtxml.DomainRNGBackend{Random: &libvirtxml.DomainRNGBackendRandom{Device: "/dev/urandom"}},
+		}}
+	}
+	for _, nic := range m.NICs {
+		list.Interfaces = append(list.Interfaces, card(nic))
+	}
+	return list
+}
+
+// disks are named by path, because AppArmor's helper does not resolve volumes.
+func disks(m Machine, dir string) []libvirtxml.DomainDisk {
+	file := func(volume string) *libvirtxml.DomainDiskSource {
+		return &libvirtxml.DomainDiskSource{File: &libvirtxml.DomainDiskSourceFile{File: path.Join(dir, volume)}}
+	}
+	list := []libvirtxml.DomainDisk{{
+		Device: "disk",
+		Driver: &libvirtxml.DomainDiskDriver{Name: "qemu", Type: "qcow2", ErrorPolicy: "stop", Discard: "unmap"},
+		Source: file(m.Disk.Volume),
+		BackingStore: &libvirtxml.DomainDiskBackingStore{
+			Format: &libvirtxml.DomainDiskFormat{Type: m.Disk.BaseFormat},
+			Source: file(m.Disk.Base),
+			// The chain ends here, whatever the base's own header says.
+			BackingStore: &libvirtxml.DomainDiskBackingStore{},
+		},
+		Target: &libvirtxml.DomainDiskTarget{Dev: "vda", Bus: "virtio"},
+	}}
+	if m.Seed != "" {
+		list = append(list, libvirtxml.DomainDisk{
+			Device:   "disk",
+			Driver:   &libvirtxml.DomainDiskDriver{Name: "qemu", Type: "raw"},
+			Source:   file(m.Seed),
+			Target:   &libvirtxml.DomainDiskTarget{Dev: "vdb", Bus: "virtio"},
+			ReadOnly: &libvirtxml.DomainDiskReadOnly{},
+		})
+	}
+	return list
+}
+
+func card(nic NIC) libvirtxml.DomainInterface {
+	def := libvirtxml.DomainInterface{
+		MAC:    &libvirtxml.DomainInterfaceMAC{Address: nic.MAC},
+		Model:  &libvirtxml.DomainInterfaceModel{Type: "virtio"},
+		ROM:    &libvirtxml.DomainROM{Enabled: "no"},
+		Source: &libvirtxml.DomainInterfaceSource{},
+	}
+	if nic.Network.Name == "" {
+		def.Source.Bridge = &libvirtxml.DomainInterfaceSourceBridge{Bridge: nic.Bridge}
+		return def
+	}
+	def.Source.Network = &libvirtxml.DomainInterfaceSourceNetwork{Network: nic.Network.Name}
+	if nic.Filter != "" {
+		def.FilterRef = &libvirtxml.DomainInterfaceFilterRef{Filter: nic.Filter}
+	}
+	if nic.Network.uplink() && len(nic.Peers) == 0 {
+		def.PortOptions = &libvirtxml.DomainInterfacePortOptions{Isolated: "yes"}
+	}
+	return def
+}

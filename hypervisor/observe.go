@@ -1,0 +1,213 @@
+package hypervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/digitalocean/go-libvirt"
+	"golang.org/x/sync/errgroup"
+
+	"vclab/inventory"
+)
+
+// Observe reports the host's domains and pool. With an error, the result has
+// only its Name and Problem.
+func (h *Host) Observe(ctx context.Context, q Query) (inventory.Host, error) {
+	seen := inventory.Host{Name: h.config.Name, Answered: true}
+	err := h.read(ctx, func(c *conn) (err error) {
+		if seen.Hostname, err = h.ownName(c); err != nil {
+			return err
+		}
+		if seen.Pool, err = h.observePool(c, q); err != nil {
+			return err
+		}
+		seen.Domains, err = c.observeDomains(q)
+		return err
+	})
+	if err == nil && q.Facts {
+		seen.Facts, err = h.facts(ctx)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("%w in time (%w): check that the host is up, and restart libvirt if it hangs", ErrSilent, err)
+	}
+	if err != nil {
+		return inventory.Host{Name: h.config.Name, Problem: err.Error()}, err
+	}
+	return seen, nil
+}
+
+// ownName is cached because the daemon looks it up in DNS each time.
+func (h *Host) ownName(c *conn) (string, error) {
+	h.mu.Lock()
+	name := h.hostname
+	h.mu.Unlock()
+	if name != "" {
+		return name, nil
+	}
+	name, err := c.ConnectGetHostname()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.hostname = name
+	return name, err
+}
+
+// pipeline overlaps the round trips of n independent calls. With a ping, that
+// makes four in flight; five would block the connection.
+func pipeline(n int, call func(i int) error) error {
+	var g errgroup.Group
+	g.SetLimit(3)
+	for i := range n {
+		g.Go(func() error { return call(i) })
+	}
+	return g.Wait()
+}
+
+// status is a domain's state in libvirt's terms.
+type status struct {
+	domain        libvirt.Domain
+	state, reason int32
+}
+
+func (c *conn) observeDomains(q Query) ([]inventory.Domain, error) {
+	saved := map[libvirt.UUID]bool{}
+	if err := c.listSaved(saved); err != nil {
+		return nil, err
+	}
+	all, err := c.statuses()
+	if err != nil {
+		return nil, err
+	}
+	// A save that ended between the two calls must not look like a power-off.
+	if slices.ContainsFunc(all, func(s status) bool { return s.stoppedBySave() && !saved[s.domain.UUID] }) {
+		if err := c.listSaved(saved); err != nil {
+			return nil, err
+		}
+	}
+	domains := make([]inventory.Domain, len(all))
+	err = pipeline(len(all), func(i int) error {
+		d := all[i].describe(saved[all[i].domain.UUID])
+		if err := c.detail(&d, all[i].domain, q); err != nil {
+			return ignore(err, libvirt.ErrNoDomain)
+		}
+		domains[i] = d
+		return nil
+	})
+	domains = slices.DeleteFunc(domains, func(d inventory.Domain) bool { return d.UUID == "" })
+	slices.SortFunc(domains, func(a, b inventory.Domain) int { return cmp.Compare(a.Name, b.Name) })
+	return domains, err
+}
+
+func (c *conn) listSaved(into map[libvirt.UUID]bool) error {
+	list, _, err := c.ConnectListAllDomains(1, libvirt.ConnectListDomainsManagedsave)
+	for _, d := range list {
+		into[d.UUID] = true
+	}
+	return err
+}
+
+func (c *conn) statuses() ([]status, error) {
+	records, err := c.ConnectGetAllDomainStats(nil, uint32(libvirt.DomainStatsState), uint32(libvirt.ConnectGetAllDomainsStatsNowait))
+	if unsupported(err) {
+		return c.statusesOneByOne()
+	}
+	all := make([]status, len(records))
+	for i, r := range records {
+		all[i].domain = r.Dom
+		for _, p := range r.Params {
+			switch value, _ := p.Value.I.(int32); p.Field {
+			case "state.state":
+				all[i].state = value
+			case "state.reason":
+				all[i].reason = value
+			}
+		}
+	}
+	return all, err
+}
+
+// statusesOneByOne serves the drivers that have no bulk call.
+func (c *conn) statusesOneByOne() ([]status, error) {
+	list, _, err := c.ConnectListAllDomains(1, 0)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]status, len(list))
+	err = pipeline(len(list), func(i int) error {
+		s, err := c.status(list[i])
+		if err == nil {
+			all[i] = s
+		}
+		return ignore(err, libvirt.ErrNoDomain)
+	})
+	return slices.DeleteFunc(all, func(s status) bool { return s.domain.Name == "" }), err
+}
+
+func (c *conn) status(d libvirt.Domain) (status, error) {
+	state, reason, err := c.DomainGetState(d, 0)
+	return status{d, state, reason}, err
+}
+
+func (c *conn) detail(d *inventory.Domain, ref libvirt.Domain, q Query) (err error) {
+	if q.Facts {
+		_, kib, _, cpus, _, err := c.DomainGetInfo(ref)
+		if err != nil {
+			return err
+		}
+		d.CPUs, d.Memory = int64(cpus), size(kib)*inventory.KiB
+	}
+	if q.Facts || q.Known == nil || !q.Known(d.UUID) {
+		d.Stamp, err = c.stamp(ref)
+	}
+	return err
+}
+
+func (s status) is(state libvirt.DomainState) bool { return libvirt.DomainState(s.state) == state }
+
+func (s status) off() bool { return s.is(libvirt.DomainShutoff) }
+
+func (s status) stoppedBySave() bool {
+	return s.off() && s.reason == int32(libvirt.DomainShutoffSaved)
+}
+
+func (s status) suspended() bool {
+	return s.is(libvirt.DomainPaused) && s.reason == int32(libvirt.DomainPausedUser)
+}
+
+var (
+	offReasons = map[libvirt.DomainShutoffReason]inventory.Reason{
+		libvirt.DomainShutoffShutdown:  inventory.ShutDown,
+		libvirt.DomainShutoffDestroyed: inventory.Destroyed,
+		libvirt.DomainShutoffCrashed:   inventory.Crashed,
+	}
+	pausedReasons = map[libvirt.DomainPausedReason]inventory.Reason{
+		libvirt.DomainPausedUser:    inventory.Suspended,
+		libvirt.DomainPausedIoerror: inventory.IOError,
+	}
+	runningReasons = map[libvirt.DomainRunningReason]inventory.Reason{
+		libvirt.DomainRunningRestored: inventory.Continued,
+		libvirt.DomainRunningMigrated: inventory.Continued,
+	}
+)
+
+func (s status) describe(saved bool) inventory.Domain {
+	d := inventory.Domain{Name: s.domain.Name, UUID: uuidString(s.domain.UUID), Power: inventory.Running}
+	switch {
+	case s.off() && saved:
+		d.Power = inventory.Saved
+	case s.off():
+		d.Power, d.Reason = inventory.Off, offReasons[libvirt.DomainShutoffReason(s.reason)]
+	case s.is(libvirt.DomainPaused):
+		d.Power, d.Reason = inventory.Paused, pausedReasons[libvirt.DomainPausedReason(s.reason)]
+	case s.is(libvirt.DomainPmsuspended), s.is(libvirt.DomainCrashed): // both still hold their memory
+		d.Power = inventory.Paused
+	case s.is(libvirt.DomainRunning):
+		d.Reason = runningReasons[libvirt.DomainRunningReason(s.reason)]
+	}
+	if d.Power.Active() {
+		d.Run = max(s.domain.ID, 0)
+	}
+	return d
+}

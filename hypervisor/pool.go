@@ -1,0 +1,122 @@
+package hypervisor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/digitalocean/go-libvirt"
+	"libvirt.org/go/libvirtxml"
+
+	"vclab/inventory"
+)
+
+func size(n uint64) inventory.Bytes { return inventory.Bytes(min(n, math.MaxInt64)) } //nolint:gosec // clamped
+
+func unsigned[T ~int64](n T) uint64 { return uint64(max(n, 0)) } //nolint:gosec // clamped
+
+// Pools lists the active pools that hold files, which are the ones vclab can use.
+func (h *Host) Pools(ctx context.Context) ([]string, error) {
+	var names []string
+	err := h.read(ctx, func(c *conn) error {
+		pools, _, err := c.ConnectListAllStoragePools(1, libvirt.ConnectListStoragePoolsActive|
+			libvirt.ConnectListStoragePoolsDir|libvirt.ConnectListStoragePoolsFs|libvirt.ConnectListStoragePoolsNetfs)
+		for _, p := range pools {
+			names = append(names, p.Name)
+		}
+		return err
+	})
+	slices.Sort(names)
+	return names, err
+}
+
+// pool is the host's storage pool, on one connection.
+type pool struct {
+	*conn
+	host *Host
+	ref  libvirt.StoragePool
+}
+
+func (h *Host) pool(c *conn) (pool, error) {
+	name := cmp.Or(h.config.Pool, "default")
+	ref, err := c.StoragePoolLookupByName(name)
+	if is(err, libvirt.ErrNoStoragePool) {
+		return pool{}, fmt.Errorf("there is no storage pool %[1]q: set pool to one of `virsh pool-list`, or make it with "+
+			"`virsh 'pool-define-as %[1]s dir --target DIR; pool-start %[1]s --build; pool-autostart %[1]s'`", name)
+	}
+	if err != nil {
+		return pool{}, err
+	}
+	active, err := c.StoragePoolIsActive(ref)
+	if err == nil && active == 0 {
+		err = fmt.Errorf("the storage pool %[1]q is not active: start it with `virsh pool-start %[1]s`", name)
+	}
+	return pool{c, h, ref}, err
+}
+
+// dir is where the pool's files are.
+func (p pool) dir() (string, error) {
+	text, err := p.StoragePoolGetXMLDesc(p.ref, 0)
+	if err != nil {
+		return "", err
+	}
+	var def libvirtxml.StoragePool
+	if err := def.Unmarshal(text); err != nil {
+		return "", fmt.Errorf("read the storage pool %q: %w", p.ref.Name, err)
+	}
+	if def.Target == nil || !slices.Contains([]string{"dir", "fs", "netfs"}, def.Type) {
+		return "", fmt.Errorf("the storage pool %q is of type %s, which cannot hold overlays: use a dir, fs or netfs pool", p.ref.Name, def.Type)
+	}
+	return def.Target.Path, nil
+}
+
+// refresh has libvirt read the directory again, if it can. It refuses while
+// anybody creates a volume, and the figures are then merely older.
+func (p pool) refresh() {
+	if p.host.creating.TryLock() {
+		defer p.host.creating.Unlock()
+		_ = p.StoragePoolRefresh(p.ref, 0)
+	}
+}
+
+func (h *Host) observePool(c *conn, q Query) (inventory.Pool, error) {
+	p, err := h.pool(c)
+	if err == nil && q.Facts {
+		p.refresh()
+		p, err = h.pool(c) // a refresh stops a pool whose directory is gone
+	}
+	if err != nil {
+		return inventory.Pool{}, err
+	}
+	_, capacity, _, available, err := c.StoragePoolGetInfo(p.ref)
+	if err != nil {
+		return inventory.Pool{}, err
+	}
+	refs, _, err := c.StoragePoolListAllVolumes(p.ref, 1, 0)
+	if err != nil {
+		return inventory.Pool{}, err
+	}
+	volumes := make([]inventory.Volume, len(refs))
+	err = pipeline(len(refs), func(i int) error {
+		v := inventory.Volume{Name: refs[i].Name}
+		if q.Facts || v.Name == q.Marker {
+			// This opens the file, where the listing comes from memory.
+			_, capacity, allocation, err := c.StorageVolGetInfo(refs[i])
+			switch {
+			case is(err, libvirt.ErrNoStorageVol), v.Name == q.Marker && is(err, libvirt.ErrSystemError):
+				return nil
+			case err != nil && c.wire.err() != nil:
+				return err
+			case q.Facts: // somebody else's unreadable file counts as empty, rather than hiding the host
+				v.Capacity, v.Allocation = size(capacity), size(allocation)
+			}
+		}
+		volumes[i] = v
+		return nil
+	})
+	volumes = slices.DeleteFunc(volumes, func(v inventory.Volume) bool { return v.Name == "" })
+	slices.SortFunc(volumes, func(a, b inventory.Volume) int { return cmp.Compare(a.Name, b.Name) })
+	return inventory.Pool{UUID: uuidString(p.ref.UUID), Capacity: size(capacity), Available: size(available), Volumes: volumes}, err
+}

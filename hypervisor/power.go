@@ -1,0 +1,119 @@
+package hypervisor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/digitalocean/go-libvirt"
+)
+
+// Resume runs a saved or paused domain, and returns its inventory.Domain.Run.
+// It never boots one afresh.
+func (h *Host) Resume(ctx context.Context, uuid string) (int32, error) {
+	var run int32
+	err := h.change(ctx, uuid, func(c *conn, d libvirt.Domain) error {
+		s, err := c.status(d)
+		if err != nil {
+			return err
+		}
+		if s.off() {
+			saved, err := c.DomainHasManagedSaveImage(d, 0)
+			if err != nil {
+				return err
+			}
+			if saved == 0 {
+				return fmt.Errorf("domain %s is off, and has no saved memory", d.Name)
+			}
+			if d, err = c.DomainCreateWithFlags(d, 0); err != nil {
+				return err
+			}
+			if s, err = c.status(d); err != nil {
+				return err
+			}
+		}
+		run = d.ID
+		if s.is(libvirt.DomainPaused) {
+			return c.DomainResume(d)
+		}
+		return nil
+	})
+	return run, err
+}
+
+// Shutdown asks the guest to power off, again and again, until it has or ctx
+// ends: one that is still booting misses the request. Saved memory is left alone.
+func (h *Host) Shutdown(ctx context.Context, uuid string) error {
+	const look, repeat = 100 * time.Millisecond, 2 * time.Second
+	var asked time.Time
+	for {
+		off := false
+		err := h.await(ctx, func(c *conn) error {
+			d, err := h.ours(c, uuid)
+			if err != nil {
+				return err
+			}
+			s, err := c.status(d)
+			if off = s.off(); err != nil || off || time.Since(asked) < repeat {
+				return err
+			}
+			asked = time.Now()
+			return c.askToStop(s)
+		})
+		if err != nil || off {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("the guest did not power off: %w", ctx.Err())
+		case <-time.After(look):
+		}
+	}
+}
+
+func (c *conn) askToStop(s status) error {
+	var err error
+	if s.suspended() {
+		err = c.DomainResume(s.domain)
+	}
+	if err == nil {
+		// libvirt tries the agent, if there is one, and then the power button.
+		err = c.DomainShutdown(s.domain)
+	}
+	// The domain may stop under the call, which then fails in many ways. The next look tells.
+	return ignore(err, libvirt.ErrOperationInvalid, libvirt.ErrOperationFailed, libvirt.ErrOperationTimeout,
+		libvirt.ErrAgentUnresponsive, libvirt.ErrInternalError, libvirt.ErrSystemError)
+}
+
+// Save stops an active domain and keeps its memory on disk.
+func (h *Host) Save(ctx context.Context, uuid string) error {
+	return h.change(ctx, uuid, func(c *conn, d libvirt.Domain) error {
+		return c.unlessOff(d, c.DomainManagedSave(d, uint32(libvirt.DomainSaveRunning)))
+	})
+}
+
+// PowerOff pulls the plug and discards any saved memory.
+func (h *Host) PowerOff(ctx context.Context, uuid string) error {
+	return h.change(ctx, uuid, func(c *conn, d libvirt.Domain) error {
+		if err := c.destroy(d); err != nil {
+			return err
+		}
+		saved, err := c.DomainHasManagedSaveImage(d, 0)
+		if err != nil || saved == 0 {
+			return err
+		}
+		return c.DomainManagedSaveRemove(d, 0)
+	})
+}
+
+func (c *conn) destroy(d libvirt.Domain) error { return c.unlessOff(d, c.DomainDestroy(d)) }
+
+// unlessOff forgives a call that failed because the domain had already stopped.
+func (c *conn) unlessOff(d libvirt.Domain, err error) error {
+	if is(err, libvirt.ErrOperationInvalid) {
+		if s, unknown := c.status(d); unknown == nil && s.off() {
+			return nil
+		}
+	}
+	return err
+}

@@ -1,0 +1,211 @@
+package hypervisor
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/digitalocean/go-libvirt"
+	"libvirt.org/go/libvirtxml"
+
+	"vclab/inventory"
+)
+
+// volume is a file in the pool. The zero volume is one that is not there.
+type volume struct {
+	ref    libvirt.StorageVol
+	exists bool
+	length inventory.Bytes // of the file, whatever its format
+}
+
+// onVolume runs op in the given way, while no other call works on that volume.
+func (h *Host) onVolume(ctx context.Context, way func(context.Context, func(*conn) error) error, name string, op func(pool) error) error {
+	return h.locks.with(ctx, "volume "+name, func() error {
+		return way(ctx, func(c *conn) error {
+			p, err := h.pool(c)
+			if err != nil {
+				return err
+			}
+			return op(p)
+		})
+	})
+}
+
+// find looks at the file, and not only at libvirt's memory of it.
+func (p pool) find(name string) (volume, error) {
+	ref, err := p.StorageVolLookupByName(p.ref, name)
+	if err != nil {
+		return volume{}, ignore(err, libvirt.ErrNoStorageVol)
+	}
+	_, _, length, err := p.StorageVolGetInfoFlags(ref, uint32(libvirt.StorageVolGetPhysical))
+	if err != nil {
+		return volume{}, ignore(err, libvirt.ErrNoStorageVol)
+	}
+	return volume{ref, true, size(length)}, nil
+}
+
+func (p pool) need(name string) (volume, error) {
+	v, err := p.find(name)
+	if err == nil && !v.exists {
+		err = fmt.Errorf("the storage pool %q has no volume %s", p.ref.Name, name)
+	}
+	return v, err
+}
+
+// ensure returns the volume that def names, and whether it had to be made.
+func (p pool) ensure(def libvirtxml.StorageVolume) (v volume, made bool, err error) {
+	if v, err = p.find(def.Name); err != nil || v.exists {
+		return v, false, err
+	}
+	if err = p.create(def); err != nil {
+		// libvirt's list may lack a file that is there, or keep one that is gone.
+		p.host.creating.Lock()
+		_ = p.StoragePoolRefresh(p.ref, 0)
+		p.host.creating.Unlock()
+		if v, err = p.find(def.Name); err != nil || v.exists {
+			return v, false, err
+		}
+		if err = p.create(def); err != nil {
+			return v, false, err
+		}
+	}
+	v, err = p.need(def.Name)
+	return v, true, err
+}
+
+func (p pool) create(def libvirtxml.StorageVolume) error {
+	text, err := def.Marshal()
+	if err != nil {
+		return err
+	}
+	p.host.creating.RLock()
+	defer p.host.creating.RUnlock()
+	_, err = p.StorageVolCreateXML(p.ref, text, 0)
+	return err
+}
+
+func (p pool) remove(v volume) error {
+	return ignore(p.StorageVolDelete(v.ref, 0), libvirt.ErrNoStorageVol)
+}
+
+func sparseVolume(name, format string, capacity inventory.Bytes) libvirtxml.StorageVolume {
+	return libvirtxml.StorageVolume{
+		Name:       name,
+		Capacity:   &libvirtxml.StorageVolumeSize{Unit: "bytes", Value: unsigned(capacity)},
+		Allocation: &libvirtxml.StorageVolumeSize{Unit: "bytes"},
+		Target: &libvirtxml.StorageVolumeTarget{
+			Format:      &libvirtxml.StorageVolumeTargetFormat{Type: format},
+			Permissions: &libvirtxml.StorageVolumeTargetPermissions{Mode: "0600"},
+		},
+	}
+}
+
+func overlayVolume(o Overlay, basePath string) libvirtxml.StorageVolume {
+	def := sparseVolume(o.Volume, "qcow2", o.Size)
+	def.Target.Compat = "1.1"
+	def.BackingStore = &libvirtxml.StorageVolumeBackingStore{
+		Path:   basePath,
+		Format: &libvirtxml.StorageVolumeTargetFormat{Type: o.BaseFormat},
+	}
+	return def
+}
+
+func (p pool) mark(name string) error {
+	_, _, err := p.ensure(sparseVolume(name, "raw", 0))
+	return err
+}
+
+// Mark makes an empty volume, if there is none of that name.
+func (h *Host) Mark(ctx context.Context, name string) error {
+	return h.onVolume(ctx, h.work, name, func(p pool) error { return p.mark(name) })
+}
+
+// CreateDisk makes an overlay, or adopts a sound one of that name. It replaces
+// only an empty file, which is what an interrupted creation leaves.
+func (h *Host) CreateDisk(ctx context.Context, o Overlay) error {
+	if o.BaseFormat != "qcow2" && o.BaseFormat != "raw" {
+		return fmt.Errorf("the base of %s must be qcow2 or raw, not %q", o.Volume, o.BaseFormat)
+	}
+	return h.onVolume(ctx, h.work, o.Volume, func(p pool) error {
+		base, err := p.need(o.Base)
+		if err != nil {
+			return err
+		}
+		basePath, err := p.StorageVolGetPath(base.ref)
+		if err != nil {
+			return err
+		}
+		def := overlayVolume(o, basePath)
+		v, made, err := p.ensure(def)
+		switch {
+		case err != nil || made:
+			return err
+		case v.length > 0:
+			return p.checkOverlay(v, basePath)
+		}
+		if err := p.remove(v); err != nil {
+			return err
+		}
+		return p.create(def)
+	})
+}
+
+func (p pool) checkOverlay(v volume, basePath string) error {
+	text, err := p.StorageVolGetXMLDesc(v.ref, 0)
+	if err != nil {
+		return err
+	}
+	var def libvirtxml.StorageVolume
+	if err := def.Unmarshal(text); err != nil {
+		return fmt.Errorf("read volume %s: %w", v.ref.Name, err)
+	}
+	qcow2 := def.Target != nil && def.Target.Format != nil && def.Target.Format.Type == "qcow2"
+	if !qcow2 || def.BackingStore == nil || def.BackingStore.Path != basePath {
+		return fmt.Errorf("volume %s exists, but is not an overlay on %s: move it out of the pool", v.ref.Name, basePath)
+	}
+	return nil
+}
+
+// GrowDisk makes the disk of a machine that is off at least o.Size.
+func (h *Host) GrowDisk(ctx context.Context, o Overlay) error {
+	return h.onVolume(ctx, h.work, o.Volume, func(p pool) error {
+		v, err := p.need(o.Volume)
+		if err != nil {
+			return err
+		}
+		_, capacity, _, err := p.StorageVolGetInfo(v.ref)
+		if err != nil || size(capacity) >= o.Size {
+			return err
+		}
+		return p.StorageVolResize(v.ref, unsigned(o.Size), 0)
+	})
+}
+
+// PutSeed writes a small raw volume, replacing its content.
+func (h *Host) PutSeed(ctx context.Context, name string, data []byte) error {
+	return h.onVolume(ctx, h.work, name, func(p pool) error {
+		length := inventory.Bytes(len(data))
+		def := sparseVolume(name, "raw", length)
+		v, _, err := p.ensure(def)
+		if err == nil && v.length > length { // an upload cannot shorten a file
+			if err = p.remove(v); err == nil {
+				v, _, err = p.ensure(def)
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return p.upload(v, 0, bytes.NewReader(data))
+	})
+}
+
+// DeleteVolume destroys a volume, if it is there.
+func (h *Host) DeleteVolume(ctx context.Context, name string) error {
+	return h.onVolume(ctx, h.work, name, func(p pool) error {
+		ref, err := p.StorageVolLookupByName(p.ref, name)
+		if err != nil {
+			return ignore(err, libvirt.ErrNoStorageVol)
+		}
+		return p.remove(volume{ref: ref})
+	})
+}
