@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/BurntSushi/toml"
 )
@@ -70,8 +68,10 @@ func syntaxFault(file, text string, err error) error {
 	number := 1 + strings.Count(text[:offset], "\n")
 	line, _, _ := strings.Cut(text[strings.LastIndexByte(text[:offset], '\n')+1:], "\n")
 
-	first, size := utf8.DecodeRuneInString(e.Message)
-	cause := clip(string(unicode.ToLower(first))+strings.TrimSuffix(e.Message[size:], "."), 200)
+	cause := clip(strings.TrimSuffix(e.Message, "."), 200)
+	if cause != "" && !strings.HasPrefix(cause, "TOML") {
+		cause = strings.ToLower(cause[:1]) + cause[1:]
+	}
 	if hint := syntaxHint(e.Message, line); hint != "" {
 		cause += "; " + hint
 	}
@@ -86,6 +86,10 @@ func syntaxHint(message, line string) string {
 	switch {
 	case strings.Contains(message, "UTF-8"):
 		return "save the file as UTF-8"
+	case strings.Contains(line, "\r"):
+		return "save the file with LF or CRLF line ends"
+	case strings.Contains(line, "\u00a0"):
+		return "replace the no-break space with an ordinary one"
 	case strings.Contains(message, ".networks' was already created"):
 		return "a lab's networks cannot be both a list and a table: move the list into its machines"
 	case strings.Contains(message, "already"):

@@ -10,6 +10,8 @@ import (
 
 const defaultOvercommit = 4
 
+var hostKeys = []string{"uri", "pool", "accel", "labels", "bridges", "capacity", "reserve", "cpu_overcommit", "ignore_stopped"}
+
 func readHosts(v value) []Host {
 	if t := v.anyTable(); len(t.fields) == 0 && !t.doubtful {
 		v.fail(`no hosts; add a table such as [hosts.local] with uri = "qemu:///system"`)
@@ -17,7 +19,7 @@ func readHosts(v value) []Host {
 	var hosts []Host
 	byURI := map[string]string{}
 	for _, e := range namedTables(v, maxHosts) {
-		t := e.table("uri", "pool", "accel", "labels", "bridges", "capacity", "reserve", "cpu_overcommit", "ignore_stopped")
+		t := e.table(hostKeys...)
 		h := readHost(t)
 		// Counting one host twice would promise it twice over.
 		if other, taken := byURI[h.URI]; taken && h.URI != "" {

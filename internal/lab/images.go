@@ -9,6 +9,8 @@ import (
 
 const defaultReadyTimeout = 10 * time.Minute
 
+var imageKeys = []string{"source", "sha256", "kernel", "kernel_sha256", "initrd", "initrd_sha256", "cmdline", "ready", "ready_timeout"}
+
 // catalogue is the file's images.
 type catalogue struct {
 	names  []string
@@ -58,7 +60,7 @@ func (c catalogue) reportUnused(to *faults) {
 }
 
 func readImage(v value, dir string) *listedImage {
-	t := v.table("source", "sha256", "kernel", "kernel_sha256", "initrd", "initrd_sha256", "cmdline", "ready", "ready_timeout")
+	t := v.table(imageKeys...)
 	img := &listedImage{faults: v.faults, absent: v.apart().faults}
 	img.Image = Image{
 		Name:   longName.ofKey(v),

@@ -31,6 +31,7 @@ func (l *loader) readLab(v value) Lab {
 	w := readWiring(t.get("networks"), l.site.Uplink.Subnet)
 	lab.Networks = w.networks
 	lab.Machines = l.readMachines(t, w)
+	w.checkRoom(lab.Machines, len(lab.Seats))
 	return lab
 }
 

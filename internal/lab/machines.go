@@ -55,7 +55,6 @@ func (l *loader) readMachines(lab table, w *wiring) []Machine {
 		checkLease(m, t.get("networks").or(shared))
 		machines = append(machines, m)
 	}
-	w.checkRoom(machines)
 	return machines
 }
 

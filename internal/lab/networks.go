@@ -42,8 +42,6 @@ func readNetwork(t table) Network {
 	written, _ := subnet.raw.(string)
 	switch {
 	case strings.EqualFold(strings.TrimSpace(written), "none"):
-	case bridge.present() && subnet.present():
-		subnet.fail("cannot be set on a bridge, which all seats share; machines there use the site's DHCP")
 	case bridge.missing() && subnet.missing():
 		n.Subnet = defaultSubnet(n.Name)
 	default:
@@ -137,7 +135,7 @@ func (w *wiring) claim(v value, written string, n Network, machine string) netip
 }
 
 // checkRoom refuses a subnet with fewer addresses than machines.
-func (w *wiring) checkRoom(machines []Machine) {
+func (w *wiring) checkRoom(machines []Machine, seats int) {
 	for i, n := range w.networks {
 		if !n.Subnet.IsValid() {
 			continue
@@ -147,6 +145,9 @@ func (w *wiring) checkRoom(machines []Machine) {
 			if m.card(n.Name) >= 0 {
 				joined++
 			}
+		}
+		if n.Bridge != "" {
+			joined *= seats
 		}
 		if room := 1<<(32-n.Subnet.Bits()) - 2; joined > room {
 			w.tables[i].get("subnet").failf("%s has room for %d machines, but %d join it", n.Subnet, room, joined)

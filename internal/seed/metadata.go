@@ -11,7 +11,7 @@ import (
 // All of a seed's documents are JSON. That is YAML in which a password such as
 // "no" or a MAC of only digits stays text, and it is easy for a guest without
 // cloud-init to read.
-func jsonLine[T instance | network | cloudConfig](document T) ([]byte, error) {
+func jsonLine[T instance | network | cloudConfig | account](document T) ([]byte, error) {
 	var b bytes.Buffer
 	e := json.NewEncoder(&b)
 	e.SetEscapeHTML(false)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,17 +16,18 @@ import (
 const mergeRule = "list(append)+dict(no_replace,recurse_list)+str()"
 
 type cloudConfig struct {
-	Users       []account `json:"users"`
-	Passwords   passwords `json:"chpasswd"`
-	SSHPassword bool      `json:"ssh_pwauth"`
+	// Users holds accounts, and the word "default".
+	Users       []json.RawMessage `json:"users"`
+	Passwords   passwords         `json:"chpasswd"`
+	SSHPassword bool              `json:"ssh_pwauth"`
 }
 
 type account struct {
 	Name     string `json:"name"`
-	Password string `json:"plain_text_passwd,omitempty"`
-	Locked   *bool  `json:"lock_passwd,omitempty"`
-	Sudo     string `json:"sudo,omitempty"`
-	Shell    string `json:"shell,omitempty"`
+	Password string `json:"plain_text_passwd"`
+	Locked   bool   `json:"lock_passwd"`
+	Sudo     string `json:"sudo"`
+	Shell    string `json:"shell"`
 }
 
 type passwords struct {
@@ -40,8 +42,12 @@ type password struct {
 }
 
 func userData(c Config) ([]byte, error) {
+	seat, err := jsonLine(account{Name: c.User, Password: c.Password, Sudo: "ALL=(ALL) NOPASSWD:ALL", Shell: "/bin/bash"})
+	if err != nil {
+		return nil, err
+	}
 	config := cloudConfig{
-		Users: []account{{Name: c.User, Password: c.Password, Locked: new(false), Sudo: "ALL=(ALL) NOPASSWD:ALL", Shell: "/bin/bash"}},
+		Users: []json.RawMessage{seat},
 		// If the account is also the image's default user, the image's settings win
 		// and lock it. This runs later, and unlocks it.
 		Passwords:   passwords{Users: []password{{c.User, c.Password, "text"}}},
@@ -49,7 +55,7 @@ func userData(c Config) ([]byte, error) {
 	}
 	if c.UserData != "" {
 		// The lab's text may count on the image's own user, as ssh_authorized_keys does.
-		config.Users = append(config.Users, account{Name: "default"})
+		config.Users = append(config.Users, json.RawMessage(`"default"`))
 	}
 	line, err := jsonLine(config)
 	if err != nil {
