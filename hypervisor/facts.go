@@ -169,7 +169,7 @@ func (h *Host) Load(ctx context.Context) (inventory.Load, error) {
 			return err
 		}
 		for _, counter := range counters {
-			spent := time.Duration(counter.Value) //nolint:gosec // only differences matter, and they survive a wrap
+			spent := time.Duration(counter.Value)
 			switch counter.Field {
 			case "idle", "iowait":
 				load.Idle += spent

@@ -22,7 +22,7 @@ func networkDefinition(n Network) *libvirtxml.Network {
 	if n.uplink() {
 		def.Forward = &libvirtxml.NetworkForward{Mode: "nat"}
 		// With no range, DHCP serves only the fixed addresses that Connect adds.
-		def.IPs = []libvirtxml.NetworkIP{{Address: n.Gateway.String(), Prefix: uint(max(n.Subnet.Bits(), 0))}} //nolint:gosec // clamped
+		def.IPs = []libvirtxml.NetworkIP{{Address: n.Gateway.String(), Prefix: uint(max(n.Subnet.Bits(), 0))}}
 	}
 	return def
 }

@@ -13,9 +13,9 @@ import (
 	"vclab/inventory"
 )
 
-func size(n uint64) inventory.Bytes { return inventory.Bytes(min(n, math.MaxInt64)) } //nolint:gosec // clamped
+func size(n uint64) inventory.Bytes { return inventory.Bytes(min(n, math.MaxInt64)) }
 
-func unsigned[T ~int64](n T) uint64 { return uint64(max(n, 0)) } //nolint:gosec // clamped
+func unsigned[T ~int64](n T) uint64 { return uint64(max(n, 0)) }
 
 // Pools lists the active pools that hold files, which are the ones vclab can use.
 func (h *Host) Pools(ctx context.Context) ([]string, error) {

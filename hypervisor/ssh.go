@@ -64,7 +64,7 @@ type tunnel struct {
 func (e endpoint) dialSSH() (io.ReadWriteCloser, error) {
 	argv := e.sshCommand()
 	t := &tunnel{host: e.host, exited: make(chan struct{}), stderr: tail{limit: 2048}}
-	t.cmd = exec.Command(argv[0], argv[1:]...) //nolint:gosec,noctx // the admin's own uri; Close ends it
+	t.cmd = exec.Command(argv[0], argv[1:]...)
 	// In a group of its own it outlives Ctrl-C, so that vclab can finish in order.
 	t.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	// A ControlPersist master inherits stderr and keeps it open.

@@ -1,0 +1,210 @@
+package hypervisortest
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"vclab/hypervisor"
+	"vclab/inventory"
+)
+
+// Guest says how a guest misbehaves. The zero Guest does not.
+type Guest struct{ NeverAnswers, IgnoresShutdown bool }
+
+// SetGuest applies to the domain of that name or UUID, which need not exist
+// yet. Under "" it applies to all that have no setting of their own.
+func (h *Host) SetGuest(domain string, g Guest) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.guests[domain] = g
+}
+
+func (h *Host) guest(d *Domain) Guest {
+	for _, key := range []string{d.UUID, d.Name} {
+		if g, ok := h.guests[key]; ok {
+			return g
+		}
+	}
+	return h.guests[""]
+}
+
+// Stop turns off the domain of that name or UUID behind vclab's back.
+func (h *Host) Stop(domain string, why inventory.Reason) {
+	h.behindBack(domain, func(d *Domain) { d.set(inventory.Off, why) })
+}
+
+// Pause pauses the domain of that name or UUID behind vclab's back, if it is active.
+func (h *Host) Pause(domain string, why inventory.Reason) {
+	h.behindBack(domain, func(d *Domain) {
+		if d.Power.Active() {
+			d.set(inventory.Paused, why)
+		}
+	})
+}
+
+func (d *Domain) set(power inventory.Power, why inventory.Reason) {
+	if d.Power, d.Reason = power, why; !power.Active() {
+		d.Run = 0
+	}
+}
+
+// launch fails, as QEMU would, if anything that the domain uses is missing.
+func (h *Host) launch(d *Domain) error {
+	m, why := d.Machine, inventory.Reason("")
+	if d.Power == inventory.Saved {
+		m, why = d.live, inventory.Continued
+	}
+	if err := h.need(m.Disk.Volume, m.Disk.Base, m.Seed, m.Kernel, m.Initrd); err != nil {
+		return err
+	}
+	for _, nic := range m.NICs {
+		if _, ok := h.networks[nic.Network.Name]; !ok && nic.Network.Name != "" {
+			return fmt.Errorf("there is no network %s", nic.Network.Name)
+		}
+		if _, ok := h.filters[nic.Filter]; !ok && nic.Filter != "" {
+			return fmt.Errorf("there is no filter %s", nic.Filter)
+		}
+	}
+	if d.Power == inventory.Off {
+		h.boots[d.UUID]++
+	}
+	h.lastRun++
+	d.live, d.Run = m, h.lastRun
+	d.set(inventory.Running, why)
+	return nil
+}
+
+// Start boots a domain that is off, resumes one that is saved, and follows any other.
+func (h *Host) Start(ctx context.Context, uuid string, p hypervisor.Probe) (hypervisor.Boot, error) {
+	return h.follow(ctx, "Start", uuid, p, h.launch)
+}
+
+// Watch follows a domain that is active.
+func (h *Host) Watch(ctx context.Context, uuid string, p hypervisor.Probe) (hypervisor.Boot, error) {
+	return h.follow(ctx, "Watch", uuid, p, func(*Domain) error { return &hypervisor.NotReady{Stage: "is not running", Stopped: true} })
+}
+
+func (h *Host) follow(ctx context.Context, call, uuid string, p hypervisor.Probe, ifOff func(*Domain) error) (hypervisor.Boot, error) {
+	b := &boot{host: h, uuid: uuid, probed: p != hypervisor.Probe{}}
+	err := h.change(ctx, call, uuid, func(d *Domain) error {
+		if !d.Power.Active() {
+			if err := ifOff(d); err != nil {
+				return err
+			}
+			d.Reason = "" // it is started paused, and then let go
+		}
+		if d.Reason == inventory.Suspended {
+			d.set(inventory.Running, "")
+		}
+		b.run = d.Run
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+type boot struct {
+	host   *Host
+	uuid   string
+	run    int32
+	probed bool
+}
+
+func (b *boot) Run() int32 { return b.run }
+
+func (b *boot) Close() {}
+
+func (b *boot) Wait(ctx context.Context) error {
+	if !b.probed {
+		return nil
+	}
+	const stage = "printed nothing on its console"
+	err := b.host.until(ctx, "Wait", func() (bool, error) {
+		d := b.host.domains[b.uuid]
+		if d == nil || d.Run != b.run {
+			return false, &hypervisor.NotReady{Stage: "stopped after it " + stage, Stopped: true}
+		}
+		return d.Power == inventory.Running && !b.host.guest(d).NeverAnswers, nil
+	})
+	if err != nil && ctx.Err() != nil {
+		return &hypervisor.NotReady{Stage: stage}
+	}
+	return err
+}
+
+// until is a call that goes on trying, unseen by the hooks, until it is done or ctx ends.
+func (h *Host) until(ctx context.Context, call string, try func() (bool, error)) error {
+	var done bool
+	op := func() (err error) { done, err = try(); return err }
+	err := h.call(ctx, call, op)
+	for err == nil && !done {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(5 * time.Millisecond):
+			err = h.answer(op)
+		}
+	}
+	return err
+}
+
+// Resume runs a saved or paused domain. It never boots one afresh.
+func (h *Host) Resume(ctx context.Context, uuid string) (run int32, err error) {
+	err = h.change(ctx, "Resume", uuid, func(d *Domain) (err error) {
+		switch d.Power {
+		case inventory.Off:
+			err = fmt.Errorf("domain %s is off, and has no saved memory", d.Name)
+		case inventory.Saved:
+			err = h.launch(d)
+		case inventory.Paused:
+			d.set(inventory.Running, "")
+		}
+		run = d.Run
+		return err
+	})
+	return run, err
+}
+
+// Shutdown returns once the guest has powered off, or ctx ends.
+func (h *Host) Shutdown(ctx context.Context, uuid string) error {
+	return h.until(ctx, "Shutdown", func() (bool, error) {
+		d := h.domains[uuid]
+		if d == nil {
+			return false, fmt.Errorf("%w: %s", hypervisor.ErrNoDomain, uuid)
+		}
+		if err := h.checkOurs(d); err != nil {
+			return false, err
+		}
+		if d.Reason == inventory.Suspended {
+			d.set(inventory.Running, "")
+		}
+		if d.Power == inventory.Running && !h.guest(d).IgnoresShutdown {
+			d.set(inventory.Off, inventory.ShutDown)
+		}
+		return !d.Power.Active(), nil
+	})
+}
+
+// Save stops an active domain and keeps its memory.
+func (h *Host) Save(ctx context.Context, uuid string) error {
+	return h.change(ctx, "Save", uuid, func(d *Domain) error {
+		if d.Power.Active() {
+			d.set(inventory.Saved, "")
+		}
+		return nil
+	})
+}
+
+// PowerOff pulls the plug and discards any saved memory.
+func (h *Host) PowerOff(ctx context.Context, uuid string) error {
+	return h.change(ctx, "PowerOff", uuid, func(d *Domain) error {
+		if d.Power.Active() {
+			d.Reason = inventory.Destroyed
+		}
+		d.set(inventory.Off, d.Reason)
+		return nil
+	})
+}
