@@ -81,7 +81,8 @@ func TestAFileIsHashedAgainOnlyOnceItChanges(t *testing.T) {
 			reads++
 		}
 	}}
-	if resolve(t, c, tiny(path, "")) != resolve(t, c, tiny(path, "")) || reads != 1 {
+	first := resolve(t, c, tiny(path, ""))
+	if first != resolve(t, c, tiny(path, "")) || reads != 1 {
 		t.Errorf("an unchanged file was read %d times", reads)
 	}
 

@@ -72,7 +72,7 @@ func (l *loader) read(top table) Spec {
 // namedTables reads the [KIND.NAME] tables. Anything else there means that the
 // name was left out of a header, so it is reported once, and none are returned.
 func namedTables(v value, most int) []value {
-	entries, _ := v.entries(most)
+	entries := v.entries(most)
 	for _, e := range entries {
 		if !e.isTable() {
 			e.mistyped(fmt.Sprintf("a table under a header such as [%s.NAME]", v.key))

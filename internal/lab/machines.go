@@ -63,7 +63,7 @@ func (l *loader) readHardware(t table, m Machine) Machine {
 	if v := t.get("image"); !v.missing() {
 		m.Image = l.images.use(v)
 	}
-	cpus, _ := t.get("cpus").integer(1, maxCPUs)
+	cpus := t.get("cpus").integer(1, maxCPUs)
 	memory, _ := measure(t.get("memory"), parseSize, minMemory, maxMemory)
 	disk, _ := measure(t.get("disk"), parseSize, inventory.MiB, maxDisk)
 	bandwidth, _ := measure(t.get("bandwidth"), parseRate, minBandwidth, maxBandwidth)

@@ -56,7 +56,7 @@ func (n naming) read(v value) string {
 
 // readLabels reads a host's labels, or those that a lab requires.
 func readLabels(v value) map[string]string {
-	entries, _ := v.entries(maxLabels)
+	entries := v.entries(maxLabels)
 	if len(entries) == 0 {
 		return nil
 	}

@@ -96,7 +96,7 @@ func (w *wiring) readNICs(v value, fallback []NIC) []NIC {
 
 // readAddresses sets the addresses of m's cards.
 func (w *wiring) readAddresses(v value, m Machine) {
-	entries, _ := v.entries(maxNICs)
+	entries := v.entries(maxNICs)
 	for _, e := range entries {
 		s, ok := e.text()
 		if !ok || w.partial || m.miswired() {

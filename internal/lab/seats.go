@@ -17,7 +17,7 @@ func readSeats(v value) []string {
 	if _, ok := as[int64](v, `a count such as 30, or a list such as ["s1001", "s1002"]`); !ok {
 		return nil
 	}
-	n, _ := v.integer(1, maxSeats)
+	n := v.integer(1, maxSeats)
 	seats := make([]string, n)
 	for i := range seats {
 		seats[i] = strconv.Itoa(i + 1)

@@ -54,17 +54,17 @@ func (v value) table(keys ...string) table {
 }
 
 // entries reads a table whose keys are names that the admin chose, sorted.
-func (v value) entries(most int) ([]value, bool) {
+func (v value) entries(most int) []value {
 	t := v.anyTable()
 	if len(t.fields) > most {
 		v.failf("has %d entries; the limit is %d", len(t.fields), most)
-		return nil, false
+		return nil
 	}
 	var entries []value
 	for _, name := range slices.Sorted(maps.Keys(t.fields)) {
 		entries = append(entries, t.get(name))
 	}
-	return entries, !t.doubtful
+	return entries
 }
 
 func (t table) get(name string) value {

@@ -9,8 +9,8 @@ import (
 	"github.com/BurntSushi/toml"
 )
 
-// value is what one key holds. Its readers record a fault and return false if
-// it is wrong, and return false silently if it is absent, so that a caller can
+// value is what one key holds. Its readers record a fault and return zero if
+// it is wrong, and return zero silently if it is absent, so that a caller can
 // read on and every fault is reported once.
 type value struct {
 	raw    any // as the TOML library decodes it; nil if absent
@@ -123,13 +123,14 @@ func (v value) boolean() bool {
 	return b
 }
 
-func (v value) integer(least, most int64) (int64, bool) {
+// integer returns 0 if the number is absent or wrong.
+func (v value) integer(least, most int64) int64 {
 	n, ok := as[int64](v, "a whole number")
 	if ok && (n < least || n > most) {
 		v.failf("must be from %d to %d, not %d", least, most, n)
-		return 0, false
+		return 0
 	}
-	return n, ok
+	return n
 }
 
 func (v value) number() (float64, bool) {

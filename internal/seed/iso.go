@@ -42,7 +42,8 @@ func master(files []file) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Normalize makes root the owner, and not whoever has our uid in the guest.
+	// Root must own the files, and not whoever has our uid in the guest.
+	//nolint:misspell // the library's own names
 	if err := fs.Finalize(iso9660.FinalizeOptions{RockRidge: true, Normalize: true, VolumeIdentifier: "cidata"}); err != nil {
 		return nil, err
 	}
