@@ -93,3 +93,8 @@ func (r Resources) Of(k Resource) int64 {
 func (r Resources) String() string {
 	return fmt.Sprintf("%d cpus, %s memory, %s disk, %s", r.CPUs, r.Memory, r.Disk, r.Bandwidth)
 }
+
+// Max returns the larger of r and o in each resource.
+func (r Resources) Max(o Resources) Resources {
+	return Resources{max(r.CPUs, o.CPUs), max(r.Memory, o.Memory), max(r.Disk, o.Disk), max(r.Bandwidth, o.Bandwidth)}
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"net/netip"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"vclab/internal/control"
+	"vclab/internal/reconcile"
+)
+
+func (a *app) accessCommand() *cobra.Command {
+	var asCSV bool
+	cmd := &cobra.Command{
+		Use:     "access LAB[/SEAT[/MACHINE]]...",
+		Short:   "List each seat's machines, addresses and credentials",
+		Long:    "List each seat's machines, addresses and credentials. No host is asked. The result holds passwords.",
+		Example: "  vclab access intro\n  vclab access intro --csv > intro.csv",
+		Args:    arguments(1, -1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return a.withLedger(func(_ *site, ledger control.Ledger) error { return a.access(ledger, args, asCSV) })
+		},
+	}
+	cmd.Flags().BoolVar(&asCSV, "csv", false, "print the result as CSV")
+	a.reports(cmd).MarkFlagsMutuallyExclusive("csv", "json")
+	return cmd
+}
+
+type accessJSON struct {
+	reconcile.Target
+	Host     string          `json:"host"`
+	Domain   string          `json:"domain"`
+	Hostname string          `json:"hostname"`
+	Address  netip.Addr      `json:"address,omitzero"`
+	Cards    []reconcile.NIC `json:"networks"`
+	User     string          `json:"user"`
+	Password string          `json:"password"`
+}
+
+func (a *app) access(ledger control.Ledger, args []string, asCSV bool) error {
+	scope, err := targets(ledger, args)
+	if err != nil {
+		return err
+	}
+	var machines []accessJSON
+	t := table{{"LAB", "SEAT", "MACHINE", "HOST", "HOSTNAME", "ADDRESS", "NETWORKS", "USER", "PASSWORD"}}
+	for _, h := range selection(ledger, scope, false) {
+		p, m := h.pod, h.machine
+		machines = append(machines, accessJSON{h.target(), p.Host, m.Domain, m.Hostname, m.Address(), list(m.Hardware.NICs), p.User, p.Password})
+		var others []string
+		for _, n := range m.Hardware.NICs {
+			if !n.Uplink() {
+				others = append(others, strings.TrimSuffix(n.Network+"="+address(n.Address.Addr()), "="))
+			}
+		}
+		t.add(p.Lab, p.Seat, m.Name, p.Host, m.Hostname, address(m.Address()), strings.Join(others, " "), p.User, p.Password)
+	}
+	switch {
+	case len(machines) == 0:
+		return fmt.Errorf("%s has no machines at present; see vclab status", some(args))
+	case a.json:
+		return printJSON(a.stdout, struct {
+			Machines []accessJSON `json:"machines"`
+		}{machines})
+	case asCSV:
+		return t.printCSV(a.stdout)
+	}
+	t.print(a.stdout)
+	return nil
+}
+
+func address(a netip.Addr) string {
+	if !a.IsValid() {
+		return ""
+	}
+	return a.String()
+}
+
+// printCSV keeps a spreadsheet from running any cell as a formula.
+func (t table) printCSV(w io.Writer) error {
+	for i, row := range t {
+		for j, cell := range row {
+			switch {
+			case i == 0:
+				row[j] = strings.ToLower(cell)
+			case strings.IndexAny(cell, "=+-@\t\r") == 0:
+				row[j] = "'" + cell
+			}
+		}
+	}
+	return csv.NewWriter(w).WriteAll(t)
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"vclab/internal/control"
+	"vclab/internal/reconcile"
+)
+
+type applyOptions struct {
+	quiet       bool
+	allowRetire []string
+}
+
+func (a *app) applyCommand() *cobra.Command {
+	var o applyOptions
+	cmd := &cobra.Command{
+		Use:   "apply",
+		Short: "Make the hosts match lab.toml",
+		Long: `Place, create and start what lab.toml asks for, retire to the trash what it no
+longer does, and wait until the guests answer. It never prompts and never destroys
+a disk. If it is interrupted, the next apply finishes the job.`,
+		Example: "  vclab apply\n  vclab apply --allow-retire intro",
+		Args:    arguments(0, 0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.apply(cmd, o) },
+	}
+	cmd.Flags().BoolVarP(&o.quiet, "quiet", "q", false, "print only problems, and leave at once if another vclab is at work")
+	cmd.Flags().StringSliceVar(&o.allowRetire, "allow-retire", nil, "let this `lab` lose more than a fifth of its seats")
+	return a.reports(cmd)
+}
+
+func (a *app) apply(cmd *cobra.Command, o applyOptions) error {
+	s, err := a.openToChange()
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	if err := s.allowRetire(o.allowRetire); err != nil {
+		return err
+	}
+	wait := a.waitAloud()
+	var holder control.Holder
+	if o.quiet {
+		s.progress.w = nil
+		wait = func(h control.Holder) bool {
+			holder = h
+			return false
+		}
+	}
+	outcome, err := s.converge(cmd.Context(), cmd.CommandPath(), wait)
+	switch {
+	case errors.Is(err, control.ErrLocked) && holder.Stalled():
+		return fmt.Errorf("%s has shown no sign of life for %s; end it, which harms no guest", holder.Who, holder.Silent.Round(time.Second))
+	case errors.Is(err, control.ErrLocked):
+		return nil
+	case err != nil:
+		return err
+	case o.quiet && !a.json:
+		a.printFaults(outcome.Faults)
+		printHolds(a.stderr, outcome.Holds)
+		return verdict(outcome.Faults, outcome.Holds)
+	}
+	return a.printOutcome(outcome, "Nothing to do.")
+}
+
+func (s *site) allowRetire(labs []string) error {
+	if len(labs) == 0 {
+		return nil
+	}
+	ledger, err := s.Ledger()
+	if err != nil {
+		return err
+	}
+	scope, err := targets(ledger, labs)
+	if err != nil {
+		return err
+	}
+	var intents []reconcile.Intent
+	for _, t := range scope {
+		if t.Seat != "" {
+			return fmt.Errorf("--allow-retire takes a whole lab, such as %s", t.Lab)
+		}
+		intents = append(intents, reconcile.Intent{Wish: reconcile.WishRetire, Target: t, At: s.Now(), Until: s.Now().Add(approvalLife), By: who()})
+	}
+	_, err = s.Store.Ask(intents)
+	return err
+}

@@ -1,0 +1,159 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"vclab/internal/control"
+	"vclab/internal/reconcile"
+	"vclab/sched"
+)
+
+// converge runs the reconciler. While another one is running it waits, for as long as wait says.
+func (s *site) converge(ctx context.Context, command string, wait func(control.Holder) bool) (control.Outcome, error) {
+	lock, err := control.Acquire(ctx, s.dir, command, wait)
+	if err != nil {
+		return control.Outcome{}, err
+	}
+	s.Report = func(p control.Progress) {
+		lock.Beat()
+		s.progress.applying(p)
+	}
+	outcome, err := s.Apply(ctx)
+	s.progress.clear()
+	return outcome, errors.Join(err, lock.Release())
+}
+
+// waitAloud waits for the holder of the lock for as long as it takes, and names it once.
+func (a *app) waitAloud() func(control.Holder) bool {
+	said := false
+	return func(h control.Holder) bool {
+		if !said {
+			fmt.Fprintln(a.stderr, "vclab: waiting for", plain(h.Who))
+			said = true
+		}
+		return true
+	}
+}
+
+// request records people's wishes, then carries them out or waits for the
+// reconciler that is running to do so. Nothing else in lab.toml is acted on.
+func (a *app) request(cmd *cobra.Command, wish reconcile.Wish, scope []reconcile.Target) error {
+	s, err := a.openToChange()
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	intents := make([]reconcile.Intent, len(scope))
+	for i, t := range scope {
+		intents[i] = reconcile.Intent{Wish: wish, Target: t, At: s.Now(), By: who()}
+		if !wish.Power() {
+			intents[i].Until = intents[i].At.Add(approvalLife)
+		}
+	}
+	ids, err := s.Store.Ask(intents)
+	if err != nil {
+		return err
+	}
+	s.Scope = scope
+	wait := a.waitAloud()
+	outcome, err := s.converge(cmd.Context(), cmd.CommandPath(), func(h control.Holder) bool { return !s.settled(ids) && wait(h) })
+	if errors.Is(err, control.ErrLocked) {
+		return a.printOutcome(outcome, "Done, by the vclab that was already running.")
+	}
+	if err != nil {
+		return err
+	}
+	return a.printOutcome(outcome, "Nothing to do.")
+}
+
+// approvalLife is how long a wish about the trash stands if it cannot be carried out at once.
+const approvalLife = time.Hour
+
+func (s *site) settled(ids []int64) bool {
+	intents, err := s.Store.Intents()
+	return err == nil && !slices.ContainsFunc(intents, func(i reconcile.Intent) bool { return !i.Settled && slices.Contains(ids, i.ID) })
+}
+
+type statsJSON struct {
+	Mean float64 `json:"mean_s"`
+	P95  float64 `json:"p95_s"`
+	Max  float64 `json:"worst_s"`
+}
+
+func statsOf(s sched.Stats) statsJSON {
+	return statsJSON{s.Mean.Seconds(), s.P95.Seconds(), s.Max.Seconds()}
+}
+
+type outcomeJSON struct {
+	Done     []control.Deed   `json:"done"`
+	Pods     []control.Timing `json:"pods"`
+	Waiting  statsJSON        `json:"waiting"`
+	Response statsJSON        `json:"response"`
+	Held     []reconcile.Hold `json:"held"`
+	Notes    []reconcile.Hold `json:"notes"`
+	Errors   []string         `json:"errors"`
+}
+
+// printOutcome says what was done, or idle if nothing was or is left to do.
+func (a *app) printOutcome(o control.Outcome, idle string) error {
+	var waits, responses []time.Duration
+	for _, t := range o.Boots {
+		waits, responses = append(waits, t.Dispatched.Sub(t.Requested)), append(responses, t.Ready.Sub(t.Requested))
+	}
+	waiting, response := sched.Summarise(waits), sched.Summarise(responses)
+	a.printFaults(o.Faults)
+	if a.json {
+		out := outcomeJSON{list(o.Done), list(o.Boots), statsOf(waiting), statsOf(response), list(o.Holds), list(o.Notes), faultLines(o.Faults)}
+		return errors.Join(printJSON(a.stdout, out), verdict(o.Faults, o.Holds))
+	}
+	switch {
+	case len(o.Done) > 0:
+		fmt.Fprintln(a.stdout, deeds(o.Done))
+	case o.Tasks > 0 && len(o.Holds)+len(o.Boots) == 0:
+		fmt.Fprintln(a.stdout, "Brought up to date.")
+	case o.Tasks == 0 && verdict(o.Faults, o.Holds) == nil:
+		fmt.Fprintln(a.stdout, idle)
+	}
+	if len(o.Boots) > 0 {
+		t := table{{count(len(o.Boots), "pod") + " ready", "mean", "95th", "worst"}}
+		t.add("waiting", seconds(waiting.Mean), seconds(waiting.P95), seconds(waiting.Max))
+		t.add("response", seconds(response.Mean), seconds(response.P95), seconds(response.Max))
+		t.print(a.stdout)
+	}
+	printHolds(a.stdout, o.Notes)
+	printHolds(a.stderr, o.Holds)
+	return verdict(o.Faults, o.Holds)
+}
+
+// pastTense also fixes the order in which deeds are told.
+var pastTense = []struct {
+	action reconcile.Action
+	word   string
+}{
+	{reconcile.Create, "created"}, {reconcile.Restore, "restored"}, {reconcile.Refit, "refitted"},
+	{reconcile.Retire, "retired"}, {reconcile.Shutdown, "shut down"}, {reconcile.Save, "saved"},
+	{reconcile.PowerOff, "powered off"}, {reconcile.Purge, "purged"},
+	{reconcile.Restart, "found dead"}, {reconcile.Halt, "found powered off"},
+	{reconcile.Start, "started"}, {reconcile.Resume, "resumed"},
+}
+
+func deeds(done []control.Deed) string {
+	counts := map[reconcile.Action]int{}
+	for _, d := range done {
+		counts[d.Action]++
+	}
+	var parts []string
+	for _, p := range pastTense {
+		if n := counts[p.action]; n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, p.word))
+		}
+	}
+	return "Machines: " + strings.Join(parts, ", ") + "."
+}

@@ -1,0 +1,88 @@
+// Command vclab runs university virtual computing labs on libvirt hosts.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// exitCode ends the program once all that there is to say has been said.
+type exitCode int
+
+const (
+	exitFailed  exitCode = 1
+	exitHeld    exitCode = 3
+	exitPending exitCode = 4
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	err := rootCommand(&app{stdout: os.Stdout, stderr: os.Stderr}).ExecuteContext(ctx)
+	var code exitCode
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &code):
+		return int(code)
+	case ctx.Err() != nil:
+		fmt.Fprintln(os.Stderr, "vclab: interrupted")
+	default:
+		printError(os.Stderr, err)
+	}
+	return int(exitFailed)
+}
+
+func rootCommand(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "vclab",
+		Short: "Run virtual computing labs on libvirt hosts",
+		Long: `vclab gives every student in a class their own VMs on your libvirt hosts.
+Describe hosts, images and labs in lab.toml, then run vclab apply.
+
+Exit codes: 0 done; 1 failed, or bad input; 3 partly done, or something is held;
+4 changes are pending (plan --check).`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			if a.deadline <= 0 {
+				return errors.New("--deadline must be more than 0s")
+			}
+			return nil
+		},
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
+	})
+	flags := root.PersistentFlags()
+	flags.StringVarP(&a.config, "config", "c", cmp.Or(os.Getenv("VCLAB_CONFIG"), "lab.toml"), "the lab.toml `file`; also set by VCLAB_CONFIG")
+	durationFlag(flags, &a.deadline, "deadline", 5*time.Second, "how long a host has to answer")
+	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log each event to stderr")
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, c := range commands {
+			c.GroupID = title
+			root.AddCommand(c)
+		}
+	}
+	cobra.EnableCommandSorting = false
+	group("Begin", a.demoCommand(), a.initCommand(), a.validateCommand())
+	group("Converge", a.planCommand(), a.applyCommand())
+	group("Look", a.inventoryCommand(), a.statusCommand(), a.eventsCommand())
+	group("Act on LAB[/SEAT[/MACHINE]]", a.startCommand(), a.stopCommand(), a.consoleCommand(), a.accessCommand())
+	group("Recover", a.trashCommand(), a.purgeCommand())
+	return root
+}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"vclab/internal/control"
+	"vclab/internal/reconcile"
+)
+
+type purgeOptions struct {
+	olderThan time.Duration
+	dryRun    bool
+}
+
+func (a *app) purgeCommand() *cobra.Command {
+	var o purgeOptions
+	cmd := &cobra.Command{
+		Use:   "purge [LAB[/SEAT[/MACHINE]]...]",
+		Short: "Destroy what has been in the trash for over 30 days",
+		Long: `Destroy retired machines and their disks, for good. It lists them and asks first.
+No other verb destroys a disk.`,
+		Example: "  vclab purge --dry-run\n  vclab purge intro/3 --older-than 0 --yes",
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.purge(cmd, args, o) },
+	}
+	durationFlag(cmd.Flags(), &o.olderThan, "older-than", 30*24*time.Hour, "take only what was retired longer ago than this")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "only list what would be destroyed")
+	return a.changes(cmd)
+}
+
+func (a *app) purge(cmd *cobra.Command, args []string, o purgeOptions) error {
+	var doomed []held
+	var spared int
+	err := a.withLedger(func(s *site, ledger control.Ledger) error {
+		// Without the whole spec, a seat that is coming back would look abandoned.
+		if ledger.Faults.File != nil {
+			return errors.New("nothing is purged while lab.toml is invalid")
+		}
+		scope, err := targets(ledger, args)
+		if err != nil {
+			return err
+		}
+		trash := selection(ledger, scope, true)
+		doomed = slices.DeleteFunc(slices.Clone(trash), func(h held) bool {
+			return !h.machine.Purging && (s.Now().Sub(h.machine.Retired) < o.olderThan || ledger.MayWant(h.target()))
+		})
+		spared = len(trash) - len(doomed)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if spared > 0 {
+		fmt.Fprintf(a.stderr, "vclab: keeping %s retired too lately (see --older-than), or that lab.toml may want back\n", count(spared, "machine"))
+	}
+	if len(doomed) == 0 && !o.dryRun || len(doomed) == 0 && !a.json {
+		return a.printOutcome(control.Outcome{}, "Nothing to purge.")
+	}
+	if o.dryRun {
+		return printTrash(a.stdout, doomed, a.json)
+	}
+	listing := a.stdout
+	if a.json {
+		listing = a.stderr
+	}
+	if err := printTrash(listing, doomed, false); err != nil {
+		return err
+	}
+	if err := a.confirm(cmd.Context(), fmt.Sprintf("Destroy %s for good?", count(len(doomed), "disk"))); err != nil {
+		return err
+	}
+	var machines []reconcile.Target
+	for _, h := range doomed {
+		machines = append(machines, h.target())
+	}
+	return a.request(cmd, reconcile.WishPurge, machines)
+}
+
+func (a *app) confirm(ctx context.Context, question string) error {
+	if a.yes {
+		return nil
+	}
+	if !isTerminal(os.Stdin) {
+		return errors.New("nothing was changed; there is no terminal to ask on, so confirm with --yes")
+	}
+	fmt.Fprint(a.stderr, question, " [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case word := <-answer:
+		if word == "y" || word == "yes" {
+			return nil
+		}
+	case <-ctx.Done():
+	}
+	return errors.New("nothing was changed")
+}

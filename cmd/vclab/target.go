@@ -1,0 +1,119 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"vclab/internal/control"
+	"vclab/internal/lab"
+	"vclab/internal/reconcile"
+)
+
+// targets reads arguments that must each name something in lab.toml or in the ledger.
+func targets(ledger control.Ledger, args []string) ([]reconcile.Target, error) {
+	if len(args) == 0 {
+		return nil, nil
+	}
+	known := knownMachines(ledger)
+	var all []reconcile.Target
+	for _, arg := range args {
+		t, err := reconcile.ParseTarget(arg)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(known, t.Covers) {
+			return nil, unknownTarget(ledger, known, t)
+		}
+		all = append(all, t)
+	}
+	return all, nil
+}
+
+func knownMachines(ledger control.Ledger) []reconcile.Target {
+	var known []reconcile.Target
+	for i := range ledger.Pods {
+		p := &ledger.Pods[i]
+		for j := range p.Machines {
+			known = append(known, p.TargetOf(&p.Machines[j]))
+		}
+	}
+	for _, l := range ledger.Spec.Labs {
+		for _, seat := range l.Seats {
+			for _, m := range l.Machines {
+				known = append(known, reconcile.Target{Lab: l.Name, Seat: seat, Machine: m.Name})
+			}
+		}
+	}
+	return known
+}
+
+// unknownTarget names the first part of t that does not exist, and what does.
+func unknownTarget(ledger control.Ledger, known []reconcile.Target, t reconcile.Target) error {
+	if i := slices.IndexFunc(ledger.Faults.Labs, func(l lab.Invalid) bool { return l.Lab == t.Lab }); i >= 0 {
+		return ledger.Faults.Labs[i].Err
+	}
+	var labs, seats, machines []string
+	for _, k := range known {
+		labs = append(labs, k.Lab)
+		if k.Lab == t.Lab {
+			seats = append(seats, k.Seat)
+			if k.Seat == t.Seat {
+				machines = append(machines, k.Machine)
+			}
+		}
+	}
+	switch {
+	case len(labs) == 0:
+		return fmt.Errorf("there is no lab %q, nor any other", t.Lab)
+	case len(seats) == 0:
+		return fmt.Errorf("there is no lab %q; there is %s", t.Lab, some(distinct(labs)))
+	case len(machines) == 0:
+		return fmt.Errorf("lab %s has no seat %q; it has %s", t.Lab, t.Seat, some(distinct(seats)))
+	default:
+		return fmt.Errorf("%s/%s has no machine %q; it has %s", t.Lab, t.Seat, t.Machine, some(distinct(machines)))
+	}
+}
+
+// distinct drops repeats, and keeps the order.
+func distinct(names []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(names, func(name string) bool {
+		repeat := seen[name]
+		seen[name] = true
+		return repeat
+	})
+}
+
+// some lists the first few names.
+func some(names []string) string {
+	const most = 6
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
+	}
+	return strings.Join(names, ", ")
+}
+
+// held is a machine in the ledger, with its pod.
+type held struct {
+	pod     *reconcile.Pod
+	machine *reconcile.Machine
+}
+
+func (h held) target() reconcile.Target { return h.pod.TargetOf(h.machine) }
+
+// selection returns the ledger's machines that the targets cover, or with none all,
+// and that are in the trash or are not.
+func selection(ledger control.Ledger, scope []reconcile.Target, trash bool) []held {
+	var found []held
+	for i := range ledger.Pods {
+		p := &ledger.Pods[i]
+		for j := range p.Machines {
+			h := held{p, &p.Machines[j]}
+			if h.machine.Live() != trash && h.target().In(scope) {
+				found = append(found, h)
+			}
+		}
+	}
+	return found
+}

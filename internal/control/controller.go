@@ -1,0 +1,90 @@
+// Package control runs the reconciler: it observes the hosts, has package
+// reconcile plan, carries the plan out at a pace that each host can bear, and
+// writes down what happened.
+package control
+
+import (
+	"context"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"vclab/hypervisor"
+	"vclab/internal/image"
+	"vclab/internal/lab"
+	"vclab/internal/reconcile"
+	"vclab/internal/store"
+	"vclab/inventory"
+)
+
+// Controller ties a spec, a ledger and the hosts together.
+type Controller struct {
+	Store *store.Store
+	// Load reads the spec, and Resolve one of its images.
+	Load    func() (lab.Spec, error)
+	Resolve func(context.Context, lab.Image) (image.Image, error)
+	// Dial returns a host, which connects when it is first used.
+	Dial func(hypervisor.Config) Host
+	Now  func() time.Time
+	// Deadline is how long a host has to say what it holds.
+	Deadline time.Duration
+	// RetryAfter is the pause before a pod whose task failed is tried again.
+	RetryAfter time.Duration
+	// Scope, unless empty, limits the work to these targets.
+	Scope []reconcile.Target
+	Log   zerolog.Logger
+	// Report, if set, is called several times a second while Apply runs.
+	Report func(Progress)
+}
+
+// Progress is how far a run has got.
+type Progress struct {
+	// Working counts the pods that have a task, and Finished the tasks that have ended.
+	Working, Finished int
+	// Booting and Ready count machines.
+	Booting, Ready int
+	Copies         []Copy
+}
+
+// Copy is an image on its way to a host.
+type Copy struct {
+	Image, Host string
+	Sent, Size  inventory.Bytes
+}
+
+// Faults is what is wrong with the spec. The last accepted one stands in.
+type Faults struct {
+	// File is a fault of lab.toml as a whole.
+	File error
+	Labs []lab.Invalid
+}
+
+// Config says how to reach one of a site's hosts.
+func (c *Controller) Config(site lab.Site, h lab.Host) hypervisor.Config {
+	return hypervisor.Config{Name: h.Name, URI: h.URI, Pool: h.Pool, Accel: h.Accel, Site: site.Name, Deadline: c.Deadline}
+}
+
+// observe asks one host what it holds.
+func (c *Controller) observe(ctx context.Context, h Host, q hypervisor.Query) (inventory.Host, error) {
+	// A survey of a big host takes many calls, each with a deadline of its own.
+	if !q.Facts {
+		// The whole command is to answer within the deadline, not just this call.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, c.Deadline-c.Deadline/25)
+		defer cancel()
+	}
+	return h.Observe(ctx, q)
+}
+
+func query(r *reconcile.Records, facts bool) hypervisor.Query {
+	known := make(map[string]bool, len(r.Pods))
+	for i := range r.Pods {
+		for j := range r.Pods[i].Machines {
+			known[r.Pods[i].Machines[j].UUID] = true
+		}
+	}
+	return hypervisor.Query{
+		Facts: facts, Known: func(uuid string) bool { return known[uuid] },
+		Marker: reconcile.Marker(r.Site.Name, r.Controller),
+	}
+}

@@ -1,0 +1,95 @@
+package control
+
+import (
+	"io"
+	"net/netip"
+	"os"
+	"slices"
+
+	"vclab/hypervisor"
+	"vclab/internal/image"
+	"vclab/internal/reconcile"
+	"vclab/internal/seed"
+)
+
+// This file turns the ledger's records into what a hypervisor is told.
+
+func poolFile(site string, f image.File) hypervisor.File {
+	volume, mark := reconcile.FileVolume(site, f)
+	return hypervisor.File{
+		Volume: volume, Mark: mark, Size: f.Size, SHA256: f.SHA256,
+		Open: func() (io.ReadCloser, error) { return os.Open(f.Path) },
+	}
+}
+
+func fileVolume(site string, f image.File) string {
+	if f.SHA256 == "" {
+		return ""
+	}
+	return poolFile(site, f).Volume
+}
+
+func overlay(site string, m *reconcile.Machine) hypervisor.Overlay {
+	return hypervisor.Overlay{
+		Volume: m.Disk, Size: m.Hardware.Size.Disk,
+		Base: fileVolume(site, m.Image.Disk), BaseFormat: m.Image.Format,
+	}
+}
+
+func network(s reconcile.Switch, subnet netip.Prefix) hypervisor.Network {
+	return hypervisor.Network{Name: s.Name, UUID: s.UUID, Bridge: s.Bridge, MAC: s.MAC, Subnet: subnet}
+}
+
+func uplink(site string, subnet netip.Prefix) hypervisor.Network {
+	n := network(reconcile.UplinkSwitch(site, subnet), subnet)
+	n.Gateway = reconcile.Gateway(subnet)
+	return n
+}
+
+// cards describes some of a pod's cards. hosts are the addresses of the site's hosts.
+func cards(site string, p *reconcile.Pod, nics []reconcile.NIC, hosts []netip.Prefix) []hypervisor.NIC {
+	described := make([]hypervisor.NIC, len(nics))
+	for i, n := range nics {
+		card := hypervisor.NIC{MAC: n.MAC, Bridge: n.Bridge}
+		switch subnet := n.Address.Masked(); {
+		case n.Uplink():
+			card.Network, card.Filter, card.Address = uplink(site, subnet), n.Filter(), n.Address.Addr()
+			card.Allow, card.Deny = p.Allow, slices.Concat(p.Deny, hosts)
+			for _, peer := range p.NICs() {
+				if peer.Uplink() && peer.MAC != n.MAC {
+					card.Peers = append(card.Peers, hypervisor.Peer{MAC: peer.MAC, Address: peer.Address.Addr()})
+				}
+			}
+		case n.Bridge == "":
+			card.Network, card.Filter = network(p.Switch(site, n), subnet), n.Filter()
+		}
+		described[i] = card
+	}
+	return described
+}
+
+func definition(site string, p *reconcile.Pod, m *reconcile.Machine) hypervisor.Machine {
+	return hypervisor.Machine{
+		Domain: m.Domain, UUID: m.UUID, Stamp: p.Stamp(site, m),
+		CPUs: m.Hardware.Size.CPUs, Memory: m.Hardware.Size.Memory, MachineType: m.MachineType, CPUModel: m.CPUModel,
+		Disk: overlay(site, m), Seed: m.Seed,
+		Kernel: fileVolume(site, m.Image.Kernel), Initrd: fileVolume(site, m.Image.Initrd), Cmdline: m.Image.Cmdline,
+		NICs: cards(site, p, m.Hardware.NICs, nil),
+	}
+}
+
+func seedConfig(p *reconcile.Pod, m *reconcile.Machine, userData string) seed.Config {
+	c := seed.Config{InstanceID: m.Instance, Hostname: m.Hostname, User: p.User, Password: p.Password, UserData: userData}
+	for _, n := range m.Hardware.NICs {
+		card := seed.NIC{MAC: n.MAC, DHCP: n.Uplink() || n.Bridge != "" && !n.Address.IsValid()}
+		if !card.DHCP {
+			card.Address = n.Address
+		}
+		c.NICs = append(c.NICs, card)
+	}
+	return c
+}
+
+func probe(m *reconcile.Machine) hypervisor.Probe {
+	return hypervisor.Probe{Console: m.Ready.Console, Agent: m.Ready.Agent, Lease: m.Ready.Lease}
+}

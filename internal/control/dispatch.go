@@ -1,0 +1,147 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"vclab/internal/reconcile"
+	"vclab/internal/store"
+)
+
+// replan makes a new plan, and sets going all of it that can go.
+func (r *run) replan(ctx context.Context) error {
+	for name, st := range r.stations {
+		if time.Since(st.surveyedAt) > surveyLife && len(r.plan.Survey) == 0 {
+			delete(r.in.Surveys, name)
+		}
+	}
+	r.in.Now, r.stale = r.Now(), false
+	r.plan = reconcile.Next(r.in)
+	for _, name := range r.plan.Survey {
+		st := r.stations[name]
+		st.wantSurvey = !st.surveying
+	}
+	if done, err := r.chores(ctx); err != nil || !done {
+		return err
+	}
+	if err := r.dispatch(ctx); err != nil {
+		return err
+	}
+	if len(r.plan.Settled) == 0 {
+		return nil
+	}
+	for i := range r.in.Intents {
+		intent := &r.in.Intents[i]
+		if _, found := slices.BinarySearch(r.plan.Settled, intent.ID); found {
+			intent.Settled = true
+		}
+	}
+	return r.Store.Settle(r.plan.Settled)
+}
+
+// chores does the plan's work on hosts. A host on which that fails is left out
+// of the next plan, and no task of this one may go.
+func (r *run) chores(ctx context.Context) (done bool, err error) {
+	errs := make([]error, len(r.plan.Chores))
+	var wg sync.WaitGroup
+	for i, c := range r.plan.Chores {
+		wg.Go(func() { errs[i] = r.chore(ctx, c) })
+	}
+	wg.Wait()
+	for i, c := range r.plan.Chores {
+		name := c.Host.Name
+		if errs[i] != nil {
+			r.stations[name].broken, r.stale = errs[i], true
+			r.in.See(r.stations[name].sighting(r.in.Seen[name]))
+			continue
+		}
+		if err := r.Store.PutHost(c.Host); err != nil {
+			return false, err
+		}
+		r.in.Hosts = append(slices.DeleteFunc(r.in.Hosts, func(h reconcile.HostRecord) bool { return h.Name == name }), c.Host)
+		if c.Claim {
+			r.stations[name].claimed = reconcile.Marker(r.site, r.in.Controller)
+			r.in.See(r.stations[name].sighting(r.in.Seen[name]))
+		}
+	}
+	return !r.stale, ctx.Err()
+}
+
+func (r *run) chore(ctx context.Context, c reconcile.Chore) error {
+	st := r.stations[c.Host.Name]
+	if c.Claim {
+		if err := st.Mark(ctx, reconcile.Marker(r.site, r.in.Controller)); err != nil {
+			return fmt.Errorf("mark its pool: %w", err)
+		}
+	}
+	for _, subnet := range c.Remove {
+		if err := st.RemoveNetwork(ctx, uplink(r.site, subnet)); err != nil {
+			return fmt.Errorf("remove its unused uplink: %w", err)
+		}
+	}
+	return nil
+}
+
+// dispatch writes the records of the tasks that are due, and only then begins them.
+func (r *run) dispatch(ctx context.Context) error {
+	var tasks []reconcile.Task
+	var pods []reconcile.Pod
+	var events []store.Event
+	for _, t := range r.plan.Tasks {
+		if r.trials[t.Pod.ID].due() {
+			tasks, pods, events = append(tasks, t), append(pods, t.Pod), append(events, r.announce(&t)...)
+		}
+	}
+	if len(tasks) == 0 {
+		return nil
+	}
+	if err := r.Store.PutPods(pods, events); err != nil {
+		return err
+	}
+	for _, t := range tasks {
+		r.put(t.Pod)
+		r.start(ctx, t)
+	}
+	return nil
+}
+
+func (r *run) announce(t *reconcile.Task) []store.Event {
+	var events []store.Event
+	for _, change := range t.Changes {
+		if change.Action.Notable() {
+			events = append(events, r.event(&t.Pod, store.Kind(change.Action), change.Machine, ""))
+		}
+	}
+	for _, s := range t.Steps {
+		if (s.Action == reconcile.Start || s.Action == reconcile.Resume) && r.trials[t.Pod.ID] == nil {
+			events = append(events, r.event(&t.Pod, store.Requested, s.Machine, ""))
+		}
+	}
+	return events
+}
+
+func (r *run) start(ctx context.Context, t reconcile.Task) {
+	st := r.stations[t.Pod.Host]
+	r.turns++
+	j := &job{shared: r.shared, task: t, host: st, turn: r.turns, pod: t.Pod.Clone()}
+	calls, abort := context.WithCancelCause(ctx)
+	j.abort = abort
+	j.waits, j.interrupt = context.WithCancelCause(calls)
+	st.jobs[t.Pod.ID], r.in.Busy[t.Pod.ID] = j, true
+	if facts := r.in.Surveys[st.name].Facts; facts != nil && st.stopPacing == nil {
+		pacing, stop := context.WithCancel(ctx)
+		st.stopPacing = stop
+		r.wg.Go(func() { st.pacer.pace(pacing, st, int(facts.CPUs)) })
+	}
+	r.wg.Go(func() {
+		defer abort(nil)
+		if j.err = j.run(calls); j.err != nil && errors.Is(context.Cause(calls), errInterrupted) {
+			j.err = errInterrupted
+		}
+		send(ctx, r.ended, j)
+	})
+}

@@ -1,0 +1,242 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"vclab/hypervisor"
+	"vclab/internal/reconcile"
+	"vclab/internal/seed"
+	"vclab/internal/store"
+	"vclab/inventory"
+)
+
+// job carries out one task. While it runs, it alone writes the pod's record.
+type job struct {
+	*shared
+	task reconcile.Task
+	host *station
+	turn int
+	// waits ends the job's waiting, for its turn or for a guest, but no call that is under way.
+	waits     context.Context //nolint:containedctx // a second lifetime beside that of the calls
+	interrupt context.CancelCauseFunc
+	abort     context.CancelCauseFunc
+
+	mu    sync.Mutex
+	pod   reconcile.Pod
+	done  []reconcile.Step
+	notes []reconcile.Hold
+	err   error
+}
+
+// errInterrupted ends a job that has been overtaken by events. It is no failure.
+var errInterrupted = errors.New("interrupted")
+
+// run takes the steps in order, and those of one kind together: a pod's machines
+// start and stop as one.
+func (j *job) run(ctx context.Context) error {
+	for steps := j.task.Steps; len(steps) > 0; {
+		if boots(steps[0].Action) {
+			return j.boot(ctx, steps)
+		}
+		n := 1
+		for n < len(steps) && steps[n].Action == steps[0].Action {
+			n++
+		}
+		if err := j.each(steps[:n], func(s reconcile.Step) error { return j.take(ctx, s) }); err != nil {
+			return err
+		}
+		steps = steps[n:]
+	}
+	return nil
+}
+
+// each does the steps at once, and returns the first one's error.
+func (j *job) each(steps []reconcile.Step, do func(reconcile.Step) error) error {
+	errs := make([]error, len(steps))
+	var wg sync.WaitGroup
+	for i, s := range steps {
+		wg.Go(func() {
+			if err := do(s); err != nil {
+				errs[i] = &stepError{s, err}
+			}
+		})
+	}
+	wg.Wait()
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type stepError struct {
+	step reconcile.Step
+	err  error
+}
+
+func (e *stepError) Error() string { return fmt.Sprintf("could not %s it: %v", e.step.Action, e.err) }
+func (e *stepError) Unwrap() error { return e.err }
+
+// record changes the pod's record and stores it, with an event unless kind is empty.
+func (j *job) record(kind store.Kind, machine, detail string, change func(*reconcile.Pod)) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	change(&j.pod)
+	var events []store.Event
+	if kind != "" {
+		events = append(events, j.event(&j.pod, kind, machine, detail))
+	}
+	if err := j.Store.PutPods([]reconcile.Pod{j.pod}, events); err != nil {
+		return &ledgerError{err}
+	}
+	return nil
+}
+
+// ledgerError ends the whole run: nothing may be done that cannot be written down.
+type ledgerError struct{ error }
+
+func (j *job) current() reconcile.Pod {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.pod.Clone()
+}
+
+// take does one step that needs no turn at the boot gate.
+func (j *job) take(ctx context.Context, s reconcile.Step) error {
+	p := j.current()
+	m := p.Machine(s.Machine)
+	var err error
+	var detail string
+	switch s.Action {
+	case reconcile.Shutdown:
+		detail, err = j.shutdown(ctx, m)
+	case reconcile.Save:
+		err = j.host.Save(ctx, m.UUID)
+	case reconcile.PowerOff:
+		err = j.host.PowerOff(ctx, m.UUID)
+	case reconcile.Purge:
+		err = j.purge(ctx, m)
+	case reconcile.Unplug:
+		err = j.unplug(ctx, &p)
+	case reconcile.Build:
+		err = j.build(ctx, m)
+	case reconcile.Define:
+		err = j.inTurn(func() error { return j.define(ctx, &p, m) })
+	case reconcile.Restamp:
+		err = j.host.Restamp(ctx, p.Stamp(j.site, m))
+	case reconcile.Connect:
+		err = j.connect(ctx, &p)
+	default:
+		err = errors.New("no such step")
+	}
+	if err != nil {
+		return err
+	}
+	var kind store.Kind
+	if s.Action.Notable() {
+		kind = store.Kind(s.Action)
+	}
+	return j.record(kind, s.Machine, detail, func(p *reconcile.Pod) {
+		if detail != "" {
+			j.notes = append(j.notes, reconcile.Hold{Target: p.TargetOf(m), Reason: detail, Remedy: "vclab stop --force pulls the plug"})
+		}
+		j.done = append(j.done, s)
+		p.Done(j.site, s)
+	})
+}
+
+// inTurn keeps the first pods from waiting for the preparation of all the others.
+func (j *job) inTurn(do func() error) error {
+	if err := j.host.workshop.enter(j.waits, j.turn, 1); err != nil {
+		return err
+	}
+	defer j.host.workshop.leave(1)
+	return do()
+}
+
+func (j *job) build(ctx context.Context, m *reconcile.Machine) error {
+	for _, f := range m.Image.Files() {
+		err := j.host.stage(ctx, poolFile(j.site, f), func(sent inventory.Bytes) {
+			j.meter.copying(Copy{m.Image.Name, j.host.name, sent, f.Size})
+		})
+		j.meter.copying(Copy{Image: m.Image.Name, Host: j.host.name})
+		if err != nil {
+			return fmt.Errorf("copy image %s: %w", m.Image.Name, err)
+		}
+	}
+	return j.inTurn(func() error { return j.host.CreateDisk(ctx, overlay(j.site, m)) })
+}
+
+func (j *job) define(ctx context.Context, p *reconcile.Pod, m *reconcile.Machine) error {
+	if err := j.host.GrowDisk(ctx, overlay(j.site, m)); err != nil {
+		return err
+	}
+	iso, err := seed.ISO(seedConfig(p, m, j.task.UserData))
+	if err != nil {
+		return err
+	}
+	if err := j.host.PutSeed(ctx, m.Seed, iso); err != nil {
+		return err
+	}
+	return j.host.Define(ctx, definition(j.site, p, m))
+}
+
+func (j *job) connect(ctx context.Context, p *reconcile.Pod) error {
+	nics := p.NICs()
+	if len(nics) == 0 {
+		return nil
+	}
+	hosts, err := j.hostAddresses(ctx, j.host)
+	if err != nil {
+		return err
+	}
+	return j.inTurn(func() error { return j.host.Connect(ctx, cards(j.site, p, nics, hosts)) })
+}
+
+// shutdown saves a guest that does not power off in time: forcing it off is for a person to ask.
+func (j *job) shutdown(ctx context.Context, m *reconcile.Machine) (detail string, err error) {
+	patience, cancel := context.WithTimeout(j.waits, j.task.ShutdownTimeout)
+	defer cancel()
+	switch err := j.host.Shutdown(patience, m.UUID); {
+	case err == nil:
+		return "", nil
+	case j.waits.Err() != nil:
+		return "", context.Cause(j.waits)
+	case patience.Err() == nil:
+		return "", err
+	}
+	return fmt.Sprintf("it did not power off within %s, and was saved", j.task.ShutdownTimeout), j.host.Save(ctx, m.UUID)
+}
+
+// purge is the one place that destroys a disk.
+func (j *job) purge(ctx context.Context, m *reconcile.Machine) error {
+	if err := j.host.Undefine(ctx, m.UUID); err != nil {
+		return err
+	}
+	if err := j.host.DeleteVolume(ctx, m.Seed); err != nil {
+		return err
+	}
+	return j.host.DeleteVolume(ctx, m.Disk)
+}
+
+func (j *job) unplug(ctx context.Context, p *reconcile.Pod) error {
+	unplugged := cards(j.site, p, p.Unplugged, nil)
+	if err := j.host.Disconnect(ctx, unplugged); err != nil {
+		return err
+	}
+	inUse := cards(j.site, p, p.NICs(), nil)
+	for _, card := range unplugged {
+		private := card.Bridge == "" && !card.Network.Gateway.IsValid()
+		if private && !slices.ContainsFunc(inUse, func(o hypervisor.NIC) bool { return o.Network.Name == card.Network.Name }) {
+			if err := j.host.RemoveNetwork(ctx, card.Network); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

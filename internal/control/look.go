@@ -1,0 +1,136 @@
+package control
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"vclab/internal/lab"
+	"vclab/internal/reconcile"
+	"vclab/inventory"
+)
+
+// The methods in this file change nothing, and so take no lock.
+
+// Ledger returns the records, with the site as lab.toml now has it. The labs are
+// the last accepted ones; Spec has those of the file.
+func (c *Controller) Ledger() (Ledger, error) {
+	r, err := c.Store.Records()
+	if err != nil {
+		return Ledger{}, err
+	}
+	l := Ledger{Records: r}
+	spec, err := c.load(&r)
+	switch {
+	case err == nil:
+		l.Site, l.Spec, l.Faults.Labs = spec.Site, spec, spec.Invalid
+	case r.Site.Name == "":
+		return l, err
+	default:
+		l.Faults.File = err
+	}
+	return l, nil
+}
+
+// Look asks every host at once what it holds, and with facts how big it is.
+func (c *Controller) Look(ctx context.Context, r reconcile.Records, facts bool) reconcile.Input {
+	f := c.dial(r.Site)
+	defer f.close()
+	in := c.input(r)
+	c.look(ctx, f, &in, f.names(), facts)
+	return in
+}
+
+// Plan returns what Apply would set about doing now.
+func (c *Controller) Plan(ctx context.Context) (reconcile.Plan, Faults, error) {
+	r, err := c.Store.Records()
+	if err != nil {
+		return reconcile.Plan{}, Faults{}, err
+	}
+	intake := c.read(ctx, &r)
+	<-intake.done
+	faults, _ := intake.accept(&r)
+	if r.Site.Name == "" {
+		return reconcile.Plan{}, Faults{}, faults.File
+	}
+	f := c.dial(r.Site)
+	defer f.close()
+	in := c.input(r)
+	c.look(ctx, f, &in, f.names(), false)
+	for {
+		plan := reconcile.Next(in)
+		if len(plan.Survey) == 0 || ctx.Err() != nil {
+			return plan, faults, ctx.Err()
+		}
+		c.look(ctx, f, &in, plan.Survey, true)
+	}
+}
+
+// Validate reads the spec and its local images, without asking any host. An image
+// that would have to be downloaded is passed over.
+func (c *Controller) Validate(ctx context.Context) (lab.Spec, Faults, error) {
+	r, err := c.Store.Records()
+	if err != nil {
+		return lab.Spec{}, Faults{}, err
+	}
+	intake := c.read(ctx, &r)
+	<-intake.done
+	faults, _ := intake.accept(&r)
+	spec := intake.spec
+	spec.Labs = slices.DeleteFunc(spec.Labs, func(l lab.Lab) bool {
+		return slices.ContainsFunc(faults.Labs, func(i lab.Invalid) bool { return i.Lab == l.Name })
+	})
+	return spec, faults, ctx.Err()
+}
+
+// Ledger is the records beside the spec that lab.toml has now.
+type Ledger struct {
+	reconcile.Records
+	Spec   lab.Spec
+	Faults Faults
+}
+
+// MayWant is whether lab.toml asks for a machine, or might if its lab were valid.
+func (l *Ledger) MayWant(t reconcile.Target) bool {
+	return slices.ContainsFunc(l.Faults.Labs, func(i lab.Invalid) bool { return i.Lab == t.Lab }) ||
+		slices.ContainsFunc(l.Spec.Labs, func(o lab.Lab) bool {
+			return o.Name == t.Lab && slices.Contains(o.Seats, t.Seat) &&
+				slices.ContainsFunc(o.Machines, func(m lab.Machine) bool { return m.Name == t.Machine })
+		})
+}
+
+func (c *Controller) input(r reconcile.Records) reconcile.Input {
+	now := c.Now()
+	return reconcile.Input{
+		Records: r, Now: now, Began: now, Scope: c.Scope,
+		Seen: map[string]inventory.Host{}, Surveys: map[string]inventory.Host{}, Busy: map[string]bool{},
+	}
+}
+
+func (c *Controller) look(ctx context.Context, f fleet, in *reconcile.Input, names []string, facts bool) {
+	q := query(&in.Records, facts)
+	for _, h := range inventory.Collect(ctx, names, func(ctx context.Context, name string) (inventory.Host, error) {
+		return c.observe(ctx, f[name], q)
+	}) {
+		in.See(h)
+	}
+}
+
+// fleet is a site's hosts, by name.
+type fleet map[string]Host
+
+func (c *Controller) dial(site lab.Site) fleet {
+	f := fleet{}
+	for _, h := range site.Hosts {
+		f[h.Name] = c.Dial(c.Config(site, h))
+	}
+	return f
+}
+
+func (f fleet) names() []string { return slices.Sorted(maps.Keys(f)) }
+
+func (f fleet) close() {
+	for _, h := range f {
+		h.Close()
+	}
+}

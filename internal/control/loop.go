@@ -1,0 +1,337 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"vclab/internal/reconcile"
+	"vclab/inventory"
+)
+
+const (
+	tickEvery = 200 * time.Millisecond
+	// lookEvery is how often a host is observed when nothing else calls for it.
+	lookEvery = 15 * time.Second
+	// surveyLife is how long a host's Facts are relied on.
+	surveyLife = time.Minute
+	// imagePatience is how long the first plan waits for the spec's images.
+	imagePatience = 2 * time.Second
+)
+
+// run is one call of Apply. Its fields belong to the goroutine that runs the loop.
+type run struct {
+	*shared
+	in       reconcile.Input
+	intake   *intake
+	stations map[string]*station
+	podAt    map[string]int // index in in.Pods, by id
+	trials   map[string]*trial
+	turns    int
+	// stale is whether anything has changed since the last plan.
+	stale   bool
+	plan    reconcile.Plan
+	outcome Outcome
+
+	wg    sync.WaitGroup
+	ended chan *job
+	seen  chan inventory.Host
+}
+
+// Apply observes, plans and acts until nothing is left that it can do. The
+// caller holds the Lock.
+func (c *Controller) Apply(ctx context.Context) (Outcome, error) {
+	records, err := c.Store.Records()
+	if err != nil {
+		return Outcome{}, err
+	}
+	r := &run{
+		shared: &shared{
+			Controller: c, meter: meter{copies: map[[2]string]Copy{}},
+			answering: map[string]*station{}, addresses: map[string][]netip.Addr{},
+		},
+		in: c.input(records), stations: map[string]*station{}, trials: map[string]*trial{},
+		ended: make(chan *job), seen: make(chan inventory.Host),
+	}
+	r.index()
+	ctx, cancel := context.WithCancel(ctx)
+	defer func() {
+		cancel()
+		r.wg.Wait()
+		for _, st := range r.stations {
+			st.Close()
+		}
+	}()
+	if err := r.begin(ctx); err != nil {
+		return Outcome{}, err
+	}
+	err = r.loop(ctx)
+	r.conclude()
+	return r.outcome, err
+}
+
+// begin accepts the spec and observes every host, so that the first plan sees them all.
+func (r *run) begin(ctx context.Context) error {
+	if err := r.reread(ctx); err != nil {
+		return err
+	}
+	if r.in.Site.Name == "" {
+		return r.outcome.Faults.File
+	}
+	r.site = r.in.Site.Name
+	f := r.dial(r.in.Site)
+	for name, h := range f {
+		r.stations[name] = newStation(name, h)
+	}
+	r.look(ctx, f, &r.in, f.names(), false)
+	for name, st := range r.stations {
+		r.saw(st, r.in.Seen[name])
+	}
+	return ctx.Err()
+}
+
+// reread takes up the spec as it is now.
+func (r *run) reread(ctx context.Context) error {
+	intake := r.read(ctx, &r.in.Records)
+	r.wg.Go(func() { <-intake.done })
+	if len(r.stations) > 0 && intake.err == nil {
+		// The hosts of a run are fixed. A changed site waits for the next.
+		intake.spec.Site = r.in.Site
+	}
+	select {
+	case <-intake.done:
+	case <-time.After(imagePatience):
+	}
+	r.intake = intake
+	return r.accept()
+}
+
+func (r *run) accept() error {
+	faults, whole := r.intake.accept(&r.in.Records)
+	r.outcome.Faults, r.in.Unsettled, r.stale = faults, !whole, true
+	if faults.File != nil {
+		return nil
+	}
+	return r.Store.Accept(&r.in.Records)
+}
+
+func (r *run) loop(ctx context.Context) error {
+	tick := time.NewTicker(tickEvery)
+	defer tick.Stop()
+	for {
+		if r.stale && !r.awaiting() {
+			if err := r.replan(ctx); err != nil {
+				return err
+			}
+		}
+		r.startLooking(ctx)
+		if r.idle() {
+			return ctx.Err()
+		}
+		var err error
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case j := <-r.ended:
+			err = r.jobEnded(j)
+		case h := <-r.seen:
+			r.sighted(h)
+		case <-r.imagesRead():
+			err = r.accept()
+		case <-tick.C:
+			err = r.tick(ctx)
+		}
+		if err == nil {
+			err = r.drain()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// drain takes all the news that is waiting, so that a big site is planned once for the lot.
+func (r *run) drain() error {
+	for {
+		select {
+		case j := <-r.ended:
+			if err := r.jobEnded(j); err != nil {
+				return err
+			}
+		case h := <-r.seen:
+			r.sighted(h)
+		default:
+			return nil
+		}
+	}
+}
+
+// awaiting is whether the next plan must wait for a fresh look at some host.
+func (r *run) awaiting() bool {
+	for _, st := range r.stations {
+		if st.wantLook || st.awaited {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *run) imagesRead() <-chan struct{} {
+	if r.in.Unsettled {
+		return r.intake.done
+	}
+	return nil
+}
+
+func (r *run) idle() bool {
+	return !r.stale && !r.in.Unsettled && len(r.in.Busy) == 0 && len(r.plan.Survey) == 0 &&
+		!slices.ContainsFunc(r.plan.Tasks, func(t reconcile.Task) bool { return !r.trials[t.Pod.ID].givenUp() })
+}
+
+func (r *run) tick(ctx context.Context) error {
+	if r.Report != nil {
+		p := r.meter.read()
+		p.Working, p.Finished = len(r.in.Busy), r.outcome.Tasks
+		r.Report(p)
+	}
+	for _, t := range r.plan.Tasks {
+		if trial := r.trials[t.Pod.ID]; !r.in.Busy[t.Pod.ID] && trial.due() {
+			r.stale = true
+		}
+	}
+	return r.readIntents(ctx)
+}
+
+// readIntents takes up what people have asked for since the run began.
+func (r *run) readIntents(ctx context.Context) error {
+	intents, err := r.Store.Intents()
+	if err != nil {
+		return err
+	}
+	var latest int64
+	for _, i := range r.in.Intents {
+		latest = max(latest, i.ID)
+	}
+	r.in.Intents = intents
+	fresh := slices.DeleteFunc(slices.Clone(intents), func(i reconcile.Intent) bool { return i.ID <= latest })
+	if len(fresh) == 0 {
+		return nil
+	}
+	for _, st := range r.stations {
+		for _, j := range st.jobs {
+			if slices.ContainsFunc(fresh, func(i reconcile.Intent) bool { return !i.Wish.Run() && i.Target.Overlaps(j.task.Pod.Target()) }) {
+				j.interrupt(errInterrupted)
+			}
+		}
+	}
+	// The request was made of the hosts as they are now, not as they were last seen.
+	for name, st := range r.stations {
+		if r.in.Seen[name].Answered {
+			st.wantLook = true
+		}
+	}
+	return r.reread(ctx)
+}
+
+// startLooking observes each host that has news, or has not been asked for a while.
+func (r *run) startLooking(ctx context.Context) {
+	for _, st := range r.stations {
+		if st.looking || len(st.ended) == 0 && !st.wantSurvey && !st.wantLook && time.Since(st.lookedAt) < lookEvery {
+			continue
+		}
+		q, answered := query(&r.in.Records, st.wantSurvey), r.in.Seen[st.name].Answered
+		st.looking, st.surveying, st.wantSurvey, st.shown, st.ended = true, st.wantSurvey, false, st.ended, nil
+		st.claimed, st.awaited, st.wantLook = "", st.wantLook, false
+		r.wg.Go(func() {
+			h, err := r.observe(ctx, st, q)
+			if err != nil && answered && ctx.Err() == nil {
+				// A host in the thick of booting a class is not given up for one slow answer.
+				h, err = r.observe(ctx, st, q)
+			}
+			if err != nil {
+				h = inventory.Host{Problem: err.Error()}
+			}
+			h.Name = st.name
+			send(ctx, r.seen, h)
+		})
+	}
+}
+
+func send[T *job | inventory.Host](ctx context.Context, to chan<- T, v T) {
+	select {
+	case to <- v:
+	case <-ctx.Done():
+	}
+}
+
+// sighted takes in an observation, and with it the records of the jobs that it has seen the end of.
+func (r *run) sighted(h inventory.Host) {
+	st := r.stations[h.Name]
+	h = st.sighting(h)
+	r.in.See(h)
+	r.saw(st, h)
+	for _, j := range st.shown {
+		delete(r.in.Busy, j.pod.ID)
+		r.put(j.pod)
+		if slices.ContainsFunc(j.task.Steps, func(s reconcile.Step) bool { return s.Action == reconcile.Purge }) {
+			delete(r.in.Surveys, h.Name)
+		}
+	}
+	st.looking, st.surveying, st.awaited, st.shown, r.stale = false, false, false, nil, true
+}
+
+func (r *run) saw(st *station, h inventory.Host) {
+	st.lookedAt = time.Now()
+	if h.Facts != nil {
+		st.surveyedAt = st.lookedAt
+	}
+	if !h.Answered {
+		for _, j := range st.jobs {
+			j.abort(errInterrupted)
+		}
+		return
+	}
+	r.addressesMu.Lock()
+	defer r.addressesMu.Unlock()
+	r.answering[st.name] = st
+}
+
+func (r *run) jobEnded(j *job) error {
+	st := j.host
+	delete(st.jobs, j.pod.ID)
+	st.ended = append(st.ended, j)
+	if len(st.jobs) == 0 && st.stopPacing != nil {
+		st.stopPacing()
+		st.stopPacing = nil
+	}
+	if fatal := (*ledgerError)(nil); errors.As(j.err, &fatal) {
+		return fatal.error
+	}
+	return r.tally(j)
+}
+
+func (r *run) index() {
+	r.podAt = make(map[string]int, len(r.in.Pods))
+	for i := range r.in.Pods {
+		r.podAt[r.in.Pods[i].ID] = i
+	}
+}
+
+// put updates the loop's copy of the ledger.
+func (r *run) put(p reconcile.Pod) {
+	switch i, ok := r.podAt[p.ID]; {
+	case !ok:
+		r.podAt[p.ID] = len(r.in.Pods)
+		r.in.Pods = append(r.in.Pods, p)
+	case p.Gone():
+		last := len(r.in.Pods) - 1
+		r.in.Pods[i], r.podAt[r.in.Pods[last].ID] = r.in.Pods[last], i
+		r.in.Pods = r.in.Pods[:last]
+		delete(r.podAt, p.ID)
+	default:
+		r.in.Pods[i] = p
+	}
+}

@@ -1,0 +1,130 @@
+package control
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"vclab/hypervisor"
+	"vclab/internal/reconcile"
+	"vclab/internal/store"
+)
+
+// Outcome is what came of a run.
+type Outcome struct {
+	Faults Faults
+	// Tasks counts the tasks that ended, well or not.
+	Tasks int
+	// Done lists what was done to which machine.
+	Done []Deed
+	// Boots has the times of each pod that became ready.
+	Boots []Timing
+	// Holds are what is left undone; Notes need nobody's attention.
+	Holds, Notes []reconcile.Hold
+}
+
+// Deed is a step that was taken.
+type Deed struct {
+	Action reconcile.Action `json:"action"`
+	reconcile.Target
+	Host string `json:"host"`
+}
+
+// Timing is one pod's way from arrival to ready.
+type Timing struct {
+	reconcile.Target
+	Host       string    `json:"host"`
+	Requested  time.Time `json:"requested"`
+	Dispatched time.Time `json:"dispatched"`
+	Ready      time.Time `json:"ready"`
+}
+
+const (
+	// maxFailures is how often a pod's task may fail in one run.
+	maxFailures = 3
+	// maxTasks stops a run whose tasks succeed without ever having their effect.
+	maxTasks = 12
+)
+
+// trial is a pod's history within a run. A nil one has none.
+type trial struct {
+	tasks, failures int
+	err             error
+	notBefore       time.Time
+}
+
+func (t *trial) givenUp() bool { return t != nil && (t.failures >= maxFailures || t.tasks >= maxTasks) }
+func (t *trial) due() bool     { return t == nil || !t.givenUp() && !time.Now().Before(t.notBefore) }
+
+// tally notes how a job ended.
+func (r *run) tally(j *job) error {
+	t := r.trials[j.pod.ID]
+	if t == nil {
+		t = &trial{}
+		r.trials[j.pod.ID] = t
+	}
+	t.tasks++
+	r.outcome.Tasks++
+	for _, s := range slices.Concat(j.task.Changes, j.done) {
+		if s.Action.Notable() {
+			target := j.pod.Target()
+			target.Machine = s.Machine
+			r.outcome.Done = append(r.outcome.Done, Deed{s.Action, target, j.pod.Host})
+		}
+	}
+	r.outcome.Notes = append(r.outcome.Notes, j.notes...)
+	if j.err == nil {
+		r.time(j)
+		return nil
+	}
+	if errors.Is(j.err, errInterrupted) {
+		return nil
+	}
+	t.failures++
+	t.err, t.notBefore = j.err, time.Now().Add(time.Duration(t.failures)*r.RetryAfter)
+	return r.Store.PutPods(nil, []store.Event{r.event(&j.pod, store.Failed, "", j.err.Error())})
+}
+
+// time records a pod's times, once all the machines that it set going are ready.
+func (r *run) time(j *job) {
+	t := Timing{Target: j.pod.Target(), Host: j.pod.Host}
+	for _, s := range j.task.Steps {
+		if !boots(s.Action) {
+			continue
+		}
+		b := j.pod.Machine(s.Machine).Boot
+		if b.Dispatched.IsZero() || b.Ready.Before(r.in.Began) {
+			return
+		}
+		if b.Ready.After(t.Ready) {
+			t.Requested, t.Dispatched, t.Ready = b.Requested, b.Dispatched, b.Ready
+		}
+	}
+	if !t.Ready.IsZero() {
+		r.outcome.Boots = append(r.outcome.Boots, t)
+	}
+}
+
+// conclude lists what is left undone.
+func (r *run) conclude() {
+	o := &r.outcome
+	o.Holds, o.Notes = r.plan.Holds, append(o.Notes, r.plan.Notes...)
+	for _, task := range r.plan.Tasks {
+		t := r.trials[task.Pod.ID]
+		if !t.givenUp() {
+			continue
+		}
+		h := reconcile.Hold{Target: task.Pod.Target(), Host: task.Pod.Host, Reason: "it keeps changing", Remedy: "see vclab events"}
+		if t.err != nil {
+			h.Reason, h.Remedy = t.err.Error(), "put that right, then apply again"
+		}
+		var failed *stepError
+		if errors.As(t.err, &failed) && failed.step.Action == reconcile.Resume && !errors.Is(t.err, hypervisor.ErrSilent) {
+			h.Remedy += "; or give up its saved memory with vclab start --cold"
+		}
+		o.Holds = append(o.Holds, h)
+	}
+	slices.SortStableFunc(o.Holds, func(a, b reconcile.Hold) int { return a.Target.Compare(b.Target) })
+	slices.SortStableFunc(o.Done, func(a, b Deed) int { return a.Compare(b.Target) })
+	slices.SortFunc(o.Boots, func(a, b Timing) int { return a.Compare(b.Target) })
+}

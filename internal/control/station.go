@@ -1,0 +1,159 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"vclab/hypervisor"
+	"vclab/internal/reconcile"
+	"vclab/internal/store"
+	"vclab/inventory"
+)
+
+// station is a host while a run lasts. Each has its own gates and observations,
+// so that no host waits for another.
+type station struct {
+	Host
+	name string
+	// workshop orders the making of disks, definitions and networks.
+	workshop gate
+	pacer    pacer
+	uploads  singleflight.Group
+
+	// The rest belongs to the loop.
+
+	jobs map[string]*job // by pod id
+	// ended are jobs whose effects no observation can have seen yet; shown are
+	// those that the observation under way will see.
+	ended, shown []*job
+	looking      bool
+	surveying    bool
+	wantSurvey   bool
+	// wantLook and then awaited are set until an observation that began after a request is in.
+	wantLook, awaited bool
+	lookedAt          time.Time
+	surveyedAt        time.Time
+	stopPacing        context.CancelFunc
+	// claimed is the marker, from when this run made it until an observation begins.
+	claimed string
+	// broken is the error of a chore. It puts the host in doubt for the rest of the run.
+	broken error
+}
+
+// sighting corrects an observation by what the run itself knows.
+func (s *station) sighting(h inventory.Host) inventory.Host {
+	if s.broken != nil {
+		return inventory.Host{Name: s.name, Problem: s.broken.Error()}
+	}
+	if s.claimed != "" && h.Answered && !h.Pool.Has(s.claimed) {
+		h.Pool.Volumes = append(slices.Clone(h.Pool.Volumes), inventory.Volume{Name: s.claimed})
+		slices.SortFunc(h.Pool.Volumes, func(a, b inventory.Volume) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	return h
+}
+
+// workshopSlots leaves the host's connection room for starting guests.
+const workshopSlots = 2
+
+func newStation(name string, h Host) *station {
+	return &station{Host: h, name: name, workshop: gate{slots: workshopSlots}, pacer: pacer{gate: gate{slots: 1}}, jobs: map[string]*job{}}
+}
+
+// stage has all the pods that need a file share one copy of it, and one failure.
+func (s *station) stage(ctx context.Context, f hypervisor.File, sent func(inventory.Bytes)) error {
+	_, err, _ := s.uploads.Do(f.Volume, func() (any, error) { return nil, s.Stage(ctx, f, sent) })
+	return err
+}
+
+// shared is what all the jobs of a run have in common.
+type shared struct {
+	*Controller
+	site  string
+	meter meter
+
+	addressesMu sync.Mutex
+	// answering are the hosts that have answered; addresses, those of the ones asked so far.
+	answering map[string]*station
+	addresses map[string][]netip.Addr
+}
+
+func (s *shared) event(p *reconcile.Pod, kind store.Kind, machine, detail string) store.Event {
+	e := store.Event{At: s.Now(), Kind: kind, Target: p.Target(), Host: p.Host, Detail: detail}
+	e.Machine = machine
+	s.Log.Info().Stringer("target", e.Target).Str("host", e.Host).Str("detail", detail).Msg(string(kind))
+	return e
+}
+
+// hostAddresses returns the addresses of the site's hosts, which no seat may
+// reach even if they are public. Only those of home are indispensable.
+func (s *shared) hostAddresses(ctx context.Context, home *station) ([]netip.Prefix, error) {
+	s.addressesMu.Lock()
+	defer s.addressesMu.Unlock()
+	var asked []*station
+	for name, st := range s.answering {
+		if _, ok := s.addresses[name]; !ok {
+			asked = append(asked, st)
+		}
+	}
+	found, errs := make([][]netip.Addr, len(asked)), make([]error, len(asked))
+	var wg sync.WaitGroup
+	for i, st := range asked {
+		wg.Go(func() { found[i], errs[i] = st.Addresses(ctx) })
+	}
+	wg.Wait()
+	for i, st := range asked {
+		if errs[i] == nil {
+			s.addresses[st.name] = found[i]
+		} else if st == home {
+			return nil, errs[i]
+		}
+	}
+	var all []netip.Prefix
+	for _, addresses := range s.addresses {
+		for _, a := range addresses {
+			all = append(all, netip.PrefixFrom(a, a.BitLen()))
+		}
+	}
+	slices.SortFunc(all, netip.Prefix.Compare)
+	return slices.Compact(all), nil
+}
+
+// meter adds up the jobs' progress.
+type meter struct {
+	mu             sync.Mutex
+	booting, ready int
+	copies         map[[2]string]Copy
+}
+
+func (m *meter) count(booting, ready int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.booting += booting
+	m.ready += ready
+}
+
+// copying notes how far a copy has got. One without a Size is over.
+func (m *meter) copying(c Copy) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if key := [2]string{c.Image, c.Host}; c.Size == 0 {
+		delete(m.copies, key)
+	} else {
+		m.copies[key] = c
+	}
+}
+
+func (m *meter) read() Progress {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return Progress{Booting: m.booting, Ready: m.ready, Copies: slices.SortedFunc(maps.Values(m.copies), func(a, b Copy) int {
+		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.Image, b.Image))
+	})}
+}

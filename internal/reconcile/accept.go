@@ -1,0 +1,69 @@
+package reconcile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"vclab/internal/image"
+	"vclab/internal/lab"
+)
+
+// NewLab joins a lab to its images, and refuses a disk that could not hold one.
+func NewLab(l lab.Lab, images []image.Image) (Lab, error) {
+	joined := Lab{l, images}
+	for _, m := range l.Machines {
+		if size := joined.image(m.Image.Name).VirtualSize; m.Disk != 0 && m.Disk < size {
+			return Lab{}, fmt.Errorf("%s: the image is %s, more than the %s disk of labs.%s, machine %s; raise disk or leave it out",
+				m.Image.Disk.Place, size, m.Disk, l.Name, m.Name)
+		}
+	}
+	return joined, nil
+}
+
+// CheckSite refuses a site that the ledger's pods could not live in.
+func (r *Records) CheckSite(site lab.Site) error {
+	if len(r.Hosts) > 0 && site.Name != r.Site.Name {
+		return fmt.Errorf("site: the state folder %s belongs to site %q, not %q; put the name back, or choose another state_dir",
+			site.StateDir, r.Site.Name, site.Name)
+	}
+	hosts := map[string]bool{}
+	for _, h := range site.Hosts {
+		hosts[h.Name] = true
+	}
+	for i := range r.Pods {
+		if p := &r.Pods[i]; !hosts[p.Host] {
+			return fmt.Errorf("hosts.%s: this host is missing, but it holds the disks of %s; put it back until its pods are purged", p.Host, p.Target())
+		}
+	}
+	return nil
+}
+
+// Accept makes site and labs the accepted spec. The labs named in keep could not
+// be read, and stay as they were. A lab that is in neither list has lost its
+// seats, but is remembered for as long as it has pods.
+func (r *Records) Accept(site lab.Site, labs []Lab, keep []string) {
+	hasPods, fresh := map[string]bool{}, map[string]bool{}
+	for i := range r.Pods {
+		hasPods[r.Pods[i].Lab] = true
+	}
+	for i := range labs {
+		fresh[labs[i].Name] = true
+	}
+	labs = slices.Clone(labs)
+	for _, old := range r.Labs {
+		switch {
+		case fresh[old.Name]:
+		case slices.Contains(keep, old.Name):
+			labs = append(labs, old)
+		case hasPods[old.Name]:
+			old.Seats = nil
+			labs = append(labs, old)
+		}
+	}
+	slices.SortFunc(labs, func(a, b Lab) int { return cmp.Compare(a.Name, b.Name) })
+	r.Site, r.Labs = site, labs
+	r.Hosts = slices.DeleteFunc(slices.Clone(r.Hosts), func(h HostRecord) bool {
+		return !slices.ContainsFunc(site.Hosts, func(o lab.Host) bool { return o.Name == h.Name })
+	})
+}

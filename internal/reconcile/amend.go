@@ -1,0 +1,214 @@
+package reconcile
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"vclab/internal/lab"
+	"vclab/inventory"
+)
+
+// amend brings a pod's record into line with the spec and with people's wishes.
+func (pl *planner) amend(t *Task, old *Pod) {
+	l := pl.labs[old.Lab]
+	for i := range t.Pod.Machines {
+		pl.amendTrash(t, &t.Pod.Machines[i])
+	}
+	if l != nil && (!slices.Equal(old.Allow, l.Allow) || !slices.Equal(old.Deny, pl.Site.Uplink.Deny)) {
+		t.Pod.Allow, t.Pod.Deny = l.Allow, pl.Site.Uplink.Deny
+		t.change(Amend, "")
+	}
+	// All that may need more of the host is admitted together, or not at all.
+	more := Task{Pod: t.Pod.Clone()}
+	for i := range more.Pod.Machines {
+		pl.revive(&more, &more.Pod.Machines[i])
+	}
+	if pl.seats[old.Target()] {
+		pl.refit(&more, l)
+	}
+	if len(more.Changes) > 0 && pl.admit(&more, old) {
+		t.Pod, t.Changes = more.Pod, append(t.Changes, more.Changes...)
+	}
+}
+
+// spec returns the machine's table in lab.toml, if its seat is there too.
+func (pl *planner) spec(p *Pod, m *Machine) (lab.Machine, bool) {
+	if pl.seats[p.Target()] {
+		for _, spec := range pl.labs[p.Lab].Machines {
+			if spec.Name == m.Name {
+				return spec, true
+			}
+		}
+	}
+	return lab.Machine{}, false
+}
+
+// leaving is whether a live machine is no longer asked for by anybody.
+func (pl *planner) leaving(p *Pod, m *Machine) bool {
+	if !m.Live() {
+		return false
+	}
+	_, wanted := pl.spec(p, m)
+	return !wanted && (!m.Kept || pl.trashWish(p, m) == WishDiscard)
+}
+
+// trashWish is the latest wish about a machine's place in the trash.
+func (pl *planner) trashWish(p *Pod, m *Machine) Wish {
+	i := pl.intents.latest(p.TargetOf(m), func(w Wish) bool { return w == WishRestore || w == WishDiscard || w == WishPurge })
+	// A wish is about the machine as its author saw it, not about a later retirement.
+	if i.At.Before(m.Retired) {
+		return ""
+	}
+	return i.Wish
+}
+
+func (pl *planner) amendTrash(t *Task, m *Machine) {
+	_, wanted := pl.spec(&t.Pod, m)
+	switch {
+	case pl.leaving(&t.Pod, m) && (m.Kept || !pl.guarded[t.Pod.Lab]):
+		m.Approved = m.Kept || pl.intents.asked(Target{Lab: t.Pod.Lab}, WishRetire, time.Time{})
+		m.Retired, m.Kept = pl.Now, false
+		t.change(Retire, m.Name)
+	case m.Kept && wanted:
+		m.Kept = false
+		t.change(Amend, m.Name)
+	case !m.Live() && !m.Purging && !wanted && pl.trashWish(&t.Pod, m) == WishPurge:
+		m.Purging = true
+		t.change(Amend, m.Name)
+	}
+}
+
+func (pl *planner) revive(t *Task, m *Machine) {
+	if m.Live() || m.Purging {
+		return
+	}
+	if _, wanted := pl.spec(&t.Pod, m); wanted || pl.trashWish(&t.Pod, m) == WishRestore {
+		m.Retired, m.Approved, m.Kept = time.Time{}, false, !wanted
+		t.change(Restore, m.Name)
+	}
+}
+
+const pendingHardware = "new hardware is pending until the next cold boot"
+
+// refit adds the machines that the pod lacks, and changes those that are off.
+func (pl *planner) refit(t *Task, l *Lab) {
+	p := &t.Pod
+	for _, spec := range l.Machines {
+		m := p.Machine(spec.Name)
+		if m == nil {
+			// While the old machines wait for a person, so do their replacements.
+			if pl.outdated == nil && !pl.guarded[p.Lab] {
+				p.Machines = append(p.Machines, pl.newMachine(l, p, spec))
+				t.change(Create, spec.Name)
+			}
+			continue
+		}
+		if m.Ready != spec.Image.Ready && m.Image.Name == spec.Image.Name {
+			m.Ready = spec.Image.Ready
+			t.change(Amend, m.Name)
+		}
+		want := pl.hardware(l, spec, m)
+		if m.Purging || want.equal(m.Hardware) {
+			continue
+		}
+		if d, defined := pl.domain(p, m); defined && d.Power != inventory.Off {
+			pl.plan.Notes = append(pl.plan.Notes, Hold{
+				Target: p.TargetOf(m), Reason: pendingHardware,
+				Remedy: "vclab stop, then vclab start",
+			})
+			continue
+		}
+		for _, n := range m.Hardware.NICs {
+			if !slices.Contains(want.NICs, n) {
+				p.Unplugged = append(p.Unplugged, n)
+			}
+		}
+		m.Hardware = want
+		t.change(Refit, m.Name)
+	}
+}
+
+// admit asks the pod's host for whatever the task needs beyond the old record.
+func (pl *planner) admit(t *Task, old *Pod) bool {
+	p := &t.Pod
+	if !pl.surveyed(pl.hosts[p.Host].Host) {
+		pl.leaveOpen(p.Target())
+		return false
+	}
+	if problem := pl.address(p); problem != nil {
+		pl.hold(*problem)
+		return false
+	}
+	request := p.demand()
+	// What the pod gives up is not counted free until the ledger says so.
+	request.Demand = request.Demand.Sub(old.demand().Demand).Max(inventory.Resources{})
+	request.Pin = p.Host
+	if host, refusal := pl.room().promised.Place(request); host == "" {
+		pl.hold(Hold{
+			Target: p.Target(), Host: p.Host, Reason: "its host has no room to restore or enlarge it", Refusal: refusal,
+			Remedy: "free some room on that host, then apply again",
+		})
+		return false
+	}
+	for i := range p.Machines {
+		if p.Machines[i].MachineType == "" {
+			pl.pin(&p.Machines[i], p.Host)
+		}
+	}
+	return true
+}
+
+// The guard on mass retirement: a cut-off list looks just like a class that left.
+const (
+	guardWindow  = 7 * 24 * time.Hour
+	guardSeats   = 3
+	guardPercent = 20
+)
+
+func (pl *planner) guardRetirement() {
+	type count struct{ seats, leaving, left int }
+	counts := map[string]*count{}
+	var labs []string
+	for i := range pl.Pods {
+		p := &pl.Pods[i]
+		c := counts[p.Lab]
+		if c == nil {
+			c = &count{}
+			counts[p.Lab], labs = c, append(labs, p.Lab)
+		}
+		leaving := slices.ContainsFunc(p.Machines, func(m Machine) bool { return !m.Kept && pl.leaving(p, &m) })
+		left := slices.ContainsFunc(p.Machines, func(m Machine) bool {
+			return !m.Live() && !m.Approved && pl.Now.Sub(m.Retired) < guardWindow
+		})
+		switch {
+		case leaving:
+			c.leaving++
+		case left:
+			c.left++
+		case !p.Live():
+			continue
+		}
+		c.seats++
+	}
+	for _, name := range labs {
+		c, target := counts[name], Target{Lab: name}
+		gone := c.leaving + c.left
+		pl.retiring[name] = c.leaving > 0
+		if c.leaving == 0 || gone <= guardSeats || gone*100 <= c.seats*guardPercent || pl.intents.asked(target, WishRetire, time.Time{}) {
+			continue
+		}
+		pl.guarded[name] = true
+		if len(pl.Scope) > 0 {
+			continue
+		}
+		reason := fmt.Sprintf("%d of its %d seats would have machines retired", c.leaving, c.seats)
+		if c.left > 0 {
+			reason += fmt.Sprintf(", after %d in the last 7 days", c.left)
+		}
+		pl.plan.Holds = append(pl.plan.Holds, Hold{
+			Target: target, Reason: reason + "; they stay as they are",
+			Remedy: "if that is meant: vclab apply --allow-retire " + name,
+		})
+	}
+}

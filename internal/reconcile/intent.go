@@ -1,0 +1,135 @@
+package reconcile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"vclab/internal/lab"
+)
+
+// Target is LAB[/SEAT[/MACHINE]]. An empty field stands for all.
+type Target struct {
+	Lab     string `json:"lab,omitempty"`
+	Seat    string `json:"seat,omitempty"`
+	Machine string `json:"machine,omitempty"`
+}
+
+// ParseTarget reads LAB[/SEAT[/MACHINE]]. Seats are lower case, however they are typed.
+func ParseTarget(s string) (Target, error) {
+	parts := strings.Split(strings.TrimSuffix(s, "/"), "/")
+	if len(parts) > 3 || slices.Contains(parts, "") {
+		return Target{}, fmt.Errorf("%q is not of the form LAB, LAB/SEAT or LAB/SEAT/MACHINE", s)
+	}
+	parts = append(parts, "", "")
+	t := Target{Lab: parts[0], Machine: parts[2]}
+	var err error
+	if parts[1] != "" {
+		t.Seat, err = lab.ParseSeat(parts[1])
+	}
+	return t, err
+}
+
+func (t Target) String() string {
+	return strings.TrimRight(t.Lab+"/"+t.Seat+"/"+t.Machine, "/")
+}
+
+// Compare orders targets as people do: seat 2 comes before seat 10.
+func (t Target) Compare(o Target) int {
+	return cmp.Or(cmp.Compare(t.Lab, o.Lab), compareSeats(t.Seat, o.Seat), cmp.Compare(t.Machine, o.Machine))
+}
+
+func compareSeats(a, b string) int {
+	stemA, stemB := strings.TrimRight(a, "0123456789"), strings.TrimRight(b, "0123456789")
+	return cmp.Or(cmp.Compare(stemA, stemB), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+}
+
+// Covers is whether o is t or a part of it.
+func (t Target) Covers(o Target) bool {
+	within := func(all, one string) bool { return all == "" || all == one }
+	return within(t.Lab, o.Lab) && within(t.Seat, o.Seat) && within(t.Machine, o.Machine)
+}
+
+// Overlaps is whether one of t and o is a part of the other.
+func (t Target) Overlaps(o Target) bool { return t.Covers(o) || o.Covers(t) }
+
+// In is whether t overlaps one of scope. An empty scope has everything in it.
+func (t Target) In(scope []Target) bool {
+	return len(scope) == 0 || slices.ContainsFunc(scope, t.Overlaps)
+}
+
+// Wish is what an Intent asks for.
+type Wish string
+
+// The wishes. Those about power stand until another replaces them; the others
+// are forgotten once they are settled.
+const (
+	WishStart    Wish = "start"
+	WishCold     Wish = "start-cold" // start, discarding any saved memory
+	WishShutdown Wish = "shutdown"
+	WishSave     Wish = "save"
+	WishPowerOff Wish = "power-off"
+
+	WishRestore Wish = "restore"
+	WishDiscard Wish = "discard" // undo a restore
+	WishPurge   Wish = "purge"
+	WishRetire  Wish = "allow-retire"
+)
+
+// Power is whether the wish is about running or not.
+func (w Wish) Power() bool {
+	return w.Run() || w == WishShutdown || w == WishSave || w == WishPowerOff
+}
+
+// Run is whether the wish is that a machine runs.
+func (w Wish) Run() bool { return w == WishStart || w == WishCold }
+
+// Intent is a person's request, recorded before anything is done about it.
+type Intent struct {
+	ID     int64
+	Wish   Wish
+	Target Target
+	At     time.Time
+	// Until is when the intent lapses, if ever.
+	Until time.Time
+	By    string
+	// Settled is set once the intent has been carried out.
+	Settled bool
+}
+
+// Lapsed is whether the intent's time is over.
+func (i Intent) Lapsed(now time.Time) bool { return !i.Until.IsZero() && !now.Before(i.Until) }
+
+// intents finds the intents that bear on a machine.
+type intents map[Target][]Intent
+
+func indexIntents(all []Intent, now time.Time) intents {
+	index := intents{}
+	for _, i := range all {
+		if !i.Lapsed(now) {
+			index[i.Target] = append(index[i.Target], i)
+		}
+	}
+	return index
+}
+
+// latest returns the newest intent that covers t and whose wish matches, or the zero Intent.
+func (x intents) latest(t Target, matches func(Wish) bool) Intent {
+	var found Intent
+	for _, scope := range [...]Target{{}, {Lab: t.Lab}, {Lab: t.Lab, Seat: t.Seat}, t} {
+		for _, i := range x[scope] {
+			if matches(i.Wish) && i.ID > found.ID {
+				found = i
+			}
+		}
+	}
+	return found
+}
+
+// asked is whether somebody has wished w for t, and not before since.
+func (x intents) asked(t Target, w Wish, since time.Time) bool {
+	i := x.latest(t, func(o Wish) bool { return o == w })
+	return i.Wish == w && !i.At.Before(since)
+}

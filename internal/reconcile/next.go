@@ -1,0 +1,219 @@
+package reconcile
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"vclab/internal/lab"
+	"vclab/placement"
+)
+
+// planner is the state of one call of Next.
+type planner struct {
+	*view
+	plan      Plan
+	rooms     *rooms // made on first use: most runs admit nothing
+	addresses *addressBook
+	survey    map[string]bool
+	seats     map[Target]bool
+	// retiring are the labs that have machines to retire; guarded, those in which that must wait.
+	retiring, guarded map[string]bool
+	// open are the targets whose work is not finished.
+	open map[Target]bool
+}
+
+// Next returns what to do now. Given the outcome of that as Input, it returns
+// what is left, until nothing is.
+func Next(in Input) Plan {
+	pl := &planner{
+		view: newView(in), survey: map[string]bool{}, seats: map[Target]bool{},
+		retiring: map[string]bool{}, guarded: map[string]bool{}, open: map[Target]bool{},
+	}
+	pl.plan.Holds = pl.siteHolds()
+	if pl.rival != nil {
+		return pl.plan
+	}
+	for i := range in.Labs {
+		for _, seat := range in.Labs[i].Seats {
+			pl.seats[Target{Lab: in.Labs[i].Name, Seat: seat}] = true
+		}
+	}
+	pl.guardRetirement()
+	// Pods that exist come first: their needs outrank a newcomer's.
+	for i := range in.Pods {
+		if p := &in.Pods[i]; p.Target().In(in.Scope) {
+			pl.tend(p)
+		}
+	}
+	for i := range in.Labs {
+		pl.enrol(&in.Labs[i])
+	}
+	slices.SortStableFunc(pl.plan.Tasks, func(a, b Task) int { return a.Arrived.Compare(b.Arrived) })
+	pl.plan.Survey = slices.Sorted(maps.Keys(pl.survey))
+	pl.chores()
+	pl.settle()
+	return pl.plan
+}
+
+// tend plans for a pod that is in the ledger. Such a pod is never created again.
+func (pl *planner) tend(p *Pod) {
+	switch twin, doubled := pl.twins[p.ID]; {
+	case pl.Busy[p.ID]:
+		pl.leaveOpen(p.Target())
+	case pl.hosts[p.Host].doubt != nil:
+		pl.leaveOpen(p.Target())
+		if p.Live() {
+			pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: "left as it is until its host's state is known"})
+		}
+	case doubled:
+		pl.hold(Hold{
+			Target: p.Target(), Host: p.Host, Reason: "there is a second copy of it on " + twin,
+			Remedy: "find out which disk has the student's work, and undefine the other copy with virsh",
+		})
+	default:
+		t := Task{Pod: p.Clone()}
+		pl.amend(&t, p)
+		pl.finish(&t)
+	}
+}
+
+// enrol places the lab's seats that have no pod.
+func (pl *planner) enrol(l *Lab) {
+	for _, seat := range l.Seats {
+		target := Target{Lab: l.Name, Seat: seat}
+		if pl.pods[target] != nil || !target.In(pl.Scope) {
+			continue
+		}
+		if pl.outdated != nil || pl.Unsettled || pl.trusted == 0 || !pl.surveyed(pl.Site.Hosts...) {
+			pl.leaveOpen(target)
+			continue
+		}
+		t := Task{Pod: pl.newPod(l, seat)}
+		request := t.Pod.demand()
+		request.Require, request.Strategy = l.Require, placement.Strategy(l.Placement)
+		host, refusal := pl.room().promised.Place(request)
+		if host == "" {
+			pl.hold(noRoom(target, refusal))
+			continue
+		}
+		t.Pod.Host = host
+		if problem := pl.address(&t.Pod); problem != nil {
+			pl.hold(*problem)
+			continue
+		}
+		for i := range t.Pod.Machines {
+			pl.pin(&t.Pod.Machines[i], host)
+			t.change(Create, t.Pod.Machines[i].Name)
+		}
+		pl.finish(&t)
+	}
+}
+
+func noRoom(t Target, refusal placement.Refusal) Hold {
+	if refusal.Never() {
+		return Hold{Target: t, Reason: "fits on no host", Refusal: refusal, Remedy: "change the lab, or add a host that suits it"}
+	}
+	return Hold{Target: t, Reason: "does not fit now", Refusal: refusal, Remedy: "free some room or add a host, then apply again"}
+}
+
+// finish adds the steps that bring the host into line with the task's record.
+func (pl *planner) finish(t *Task) {
+	if l := pl.labs[t.Pod.Lab]; l != nil {
+		t.UserData, t.ShutdownTimeout = l.UserData, l.ShutdownTimeout
+	}
+	pl.steps(t)
+	if len(t.Changes)+len(t.Steps) == 0 {
+		return
+	}
+	slices.SortStableFunc(t.Steps, func(a, b Step) int {
+		return cmp.Compare(slices.Index(stepOrder, a.Action), slices.Index(stepOrder, b.Action))
+	})
+	pl.plan.Tasks = append(pl.plan.Tasks, *t)
+	pl.leaveOpen(t.Pod.Target())
+}
+
+func (t *Task) change(a Action, machine string) { t.Changes = append(t.Changes, Step{a, machine}) }
+func (t *Task) step(a Action, machine string)   { t.Steps = append(t.Steps, Step{a, machine}) }
+
+func (pl *planner) hold(h Hold) {
+	pl.plan.Holds = append(pl.plan.Holds, h)
+	pl.leaveOpen(h.Target)
+}
+
+func (pl *planner) leaveOpen(t Target) {
+	pl.open[Target{}], pl.open[Target{Lab: t.Lab}], pl.open[Target{Lab: t.Lab, Seat: t.Seat}] = true, true, true
+}
+
+func (pl *planner) room() *rooms {
+	if pl.rooms == nil {
+		pl.rooms = pl.newRooms()
+	}
+	return pl.rooms
+}
+
+// surveyed is whether the Facts of the hosts are at hand. It asks for those that are not.
+func (pl *planner) surveyed(hosts ...lab.Host) bool {
+	all := true
+	for _, h := range hosts {
+		if pl.hosts[h.Name].doubt == nil && pl.Surveys[h.Name].Facts == nil {
+			pl.survey[h.Name], all = true, false
+		}
+	}
+	return all
+}
+
+// settle finds the intents about which nothing is left to do.
+func (pl *planner) settle() {
+	for _, i := range pl.Intents {
+		pod := Target{Lab: i.Target.Lab, Seat: i.Target.Seat}
+		looked := len(pl.Scope) == 0 || slices.ContainsFunc(pl.Scope, func(s Target) bool { return s.Covers(i.Target) })
+		open := pl.open[pod]
+		if i.Wish == WishRetire {
+			// Approval must not outlive what it was given for.
+			open = pl.retiring[pod.Lab]
+		}
+		if !i.Settled && looked && !open && !pl.Unsettled {
+			pl.plan.Settled = append(pl.plan.Settled, i.ID)
+		}
+	}
+}
+
+// chores claims hosts, and keeps each host's list of uplinks in step with its pods.
+func (pl *planner) chores() {
+	uplinks := map[string][]netip.Prefix{}
+	note := func(p *Pod) {
+		for _, n := range append(p.NICs(), p.Unplugged...) {
+			if subnet := n.Address.Masked(); n.Uplink() && !slices.Contains(uplinks[p.Host], subnet) {
+				uplinks[p.Host] = append(uplinks[p.Host], subnet)
+			}
+		}
+	}
+	for i := range pl.Pods {
+		note(&pl.Pods[i])
+	}
+	for i := range pl.plan.Tasks {
+		note(&pl.plan.Tasks[i].Pod)
+	}
+	for _, spec := range pl.Site.Hosts {
+		h := pl.hosts[spec.Name]
+		// Even a host that gets no pod is claimed: its marker may be the only sign
+		// of a lost ledger while the hosts with pods are silent.
+		if h.doubt != nil || h.record == nil && len(pl.plan.Tasks) == 0 {
+			continue
+		}
+		c := Chore{Host: HostRecord{Name: h.Name, Uplinks: uplinks[h.Name]}, Claim: h.record == nil}
+		if c.Claim {
+			pl.plan.Chores = append(pl.plan.Chores, c)
+			continue
+		}
+		// Machines that the ledger does not know may be using an uplink.
+		if pl.outdated == nil {
+			c.Remove = slices.DeleteFunc(slices.Clone(h.record.Uplinks), func(s netip.Prefix) bool { return slices.Contains(c.Host.Uplinks, s) })
+		}
+		if len(c.Remove) > 0 || slices.ContainsFunc(c.Host.Uplinks, func(s netip.Prefix) bool { return !slices.Contains(h.record.Uplinks, s) }) {
+			pl.plan.Chores = append(pl.plan.Chores, c)
+		}
+	}
+}

@@ -1,0 +1,147 @@
+// Package reconcile compares what is asked for with what is there, and says what
+// to do next. It is pure: the time and the seed are arguments.
+package reconcile
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"vclab/inventory"
+	"vclab/placement"
+)
+
+// Input is all that Next looks at.
+type Input struct {
+	Records
+	// Seen is the latest word from each host, and Surveys the latest with Facts.
+	Seen, Surveys map[string]inventory.Host
+	Now           time.Time
+	// Began is when this run of the reconciler began.
+	Began time.Time
+	// Busy holds the ids of pods that have a task under way, or whose host has
+	// not been observed since one ended.
+	Busy map[string]bool
+	// Scope, unless empty, limits the plan to these targets.
+	Scope []Target
+	// Unsettled is set while part of the spec is still being read. No pod is placed
+	// until it is whole, so that placement does not depend on what is read first.
+	Unsettled bool
+}
+
+// See takes in an observation.
+func (in *Input) See(h inventory.Host) {
+	in.Seen[h.Name] = h
+	if h.Facts != nil || !h.Answered {
+		in.Surveys[h.Name] = h
+	}
+}
+
+// Plan is what to do next.
+type Plan struct {
+	// Chores come before all Tasks.
+	Chores []Chore
+	// Tasks are in the order in which their pods arrived.
+	Tasks []Task
+	Holds []Hold
+	// Notes are differences that need nobody's attention.
+	Notes []Hold
+	// Survey names hosts whose Facts are needed. The plan lacks what depends on them.
+	Survey []string
+	// Settled are the ids of intents that have been carried out.
+	Settled []int64
+}
+
+// Chore is work on a host that belongs to no pod.
+type Chore struct {
+	// Host is the record to write: after Claim and Remove, and before any task.
+	Host   HostRecord
+	Claim  bool
+	Remove []netip.Prefix // uplinks that nothing uses
+}
+
+// Task is all that is to be done to one pod.
+type Task struct {
+	// Pod is the record to write before the first step.
+	Pod Pod
+	// Changes say how Pod differs from the ledger.
+	Changes []Step
+	Steps   []Step
+	// Arrived is when the machines that are to run became due.
+	Arrived         time.Time
+	UserData        string
+	ShutdownTimeout time.Duration
+}
+
+// Step is one thing done to one machine, or with no Machine to the pod.
+type Step struct {
+	Action  Action `json:"action"`
+	Machine string `json:"machine,omitempty"`
+}
+
+// Action is a kind of step.
+type Action string
+
+// Changes to the ledger alone.
+const (
+	Create  Action = "create"
+	Retire  Action = "retire"
+	Restore Action = "restore"
+	Refit   Action = "refit"   // new hardware
+	Restart Action = "restart" // found dead
+	Halt    Action = "halted"  // found powered off from inside
+	Amend   Action = "amend"   // anything else
+)
+
+// Steps on the host, in the order in which a task takes them.
+const (
+	Shutdown Action = "shutdown"
+	Save     Action = "save"
+	PowerOff Action = "power-off"
+	Purge    Action = "purge"
+	Unplug   Action = "unplug"
+	Build    Action = "build"
+	Define   Action = "define"
+	Restamp  Action = "restamp"
+	Connect  Action = "connect"
+	Start    Action = "start"
+	Resume   Action = "resume"
+	Watch    Action = "watch"
+)
+
+// Notable is whether people care to hear of the action; the others are its mechanics.
+func (a Action) Notable() bool {
+	return !slices.Contains([]Action{Amend, Unplug, Build, Define, Restamp, Connect, Watch}, a)
+}
+
+var stepOrder = []Action{Shutdown, Save, PowerOff, Purge, Unplug, Build, Define, Restamp, Connect, Start, Resume, Watch}
+
+// Hold is something that cannot be done, with the reason and what would help.
+type Hold struct {
+	Target  Target            `json:"target,omitzero"`
+	Host    string            `json:"host,omitempty"`
+	Reason  string            `json:"reason"`
+	Refusal placement.Refusal `json:"hosts,omitempty"`
+	Remedy  string            `json:"remedy,omitempty"`
+}
+
+// Done notes in the record that a step has succeeded.
+func (p *Pod) Done(site string, s Step) {
+	m := p.Machine(s.Machine)
+	switch s.Action {
+	case Build:
+		m.Built = true
+	case Define:
+		m.Defined, m.Stamped = m.definitionHash(), p.stampHash(site, m)
+	case Restamp:
+		m.Stamped = p.stampHash(site, m)
+	case Connect:
+		p.Filtered = p.rulesHash()
+	case Purge:
+		p.Unplugged = append(p.Unplugged, m.Hardware.NICs...)
+		p.Machines = slices.DeleteFunc(slices.Clone(p.Machines), func(m Machine) bool { return m.Name == s.Machine })
+	case Unplug:
+		p.Unplugged = nil
+	default:
+	}
+}

@@ -1,0 +1,176 @@
+package reconcile
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"vclab/internal/image"
+	"vclab/internal/lab"
+	"vclab/inventory"
+)
+
+// Records is the ledger: what vclab has made, and what people have asked for.
+// The tags of the types in this file are a stored format.
+type Records struct {
+	// Controller tells this ledger from any other. Hosts carry it in their marker.
+	Controller string
+	// Secret seeds ids and passwords.
+	Secret string
+	// Site and Labs are the last accepted spec. Site.Name is empty in a new ledger.
+	Site    lab.Site
+	Labs    []Lab
+	Hosts   []HostRecord
+	Pods    []Pod
+	Intents []Intent // oldest first
+}
+
+// Lab is a lab whose images have been read.
+type Lab struct {
+	lab.Lab
+	Images []image.Image `json:"images"`
+}
+
+func (l *Lab) image(name string) image.Image {
+	return l.Images[slices.IndexFunc(l.Images, func(i image.Image) bool { return i.Name == name })]
+}
+
+// HostRecord is a host whose pool holds this controller's marker.
+type HostRecord struct {
+	Name string `json:"name"`
+	// Uplinks are the subnets of the uplink networks that may exist there.
+	Uplinks []netip.Prefix `json:"uplinks,omitempty"`
+}
+
+// Pod is one seat's machines. It is written before the first call that creates any of them.
+type Pod struct {
+	ID       string    `json:"id"`
+	Lab      string    `json:"lab"`
+	Seat     string    `json:"seat"`
+	Host     string    `json:"host"`
+	Created  time.Time `json:"created"`
+	User     string    `json:"user"`
+	Password string    `json:"password,omitempty"`
+	Machines []Machine `json:"machines"`
+	// Allow and Deny adjust what the uplink lets through.
+	Allow []netip.Prefix `json:"allow,omitempty"`
+	Deny  []netip.Prefix `json:"deny,omitempty"`
+	// Filtered is the hash of the rules that the host last took.
+	Filtered string `json:"filtered,omitempty"`
+	// Unplugged are cards that no machine has any more, and whose filters and
+	// networks may still be on the host.
+	Unplugged []NIC `json:"unplugged,omitempty"`
+}
+
+// Machine is one VM of a pod.
+type Machine struct {
+	ID       string `json:"id"`
+	Name     string `json:"name"`
+	Domain   string `json:"domain"`
+	UUID     string `json:"uuid"`
+	Hostname string `json:"hostname"`
+	// Instance is cloud-init's instance id. A new one repeats the first-boot set-up.
+	Instance    string      `json:"instance"`
+	Disk        string      `json:"disk"` // volume
+	Seed        string      `json:"seed"` // volume
+	Image       image.Image `json:"image"`
+	Ready       lab.Ready   `json:"ready"`
+	MachineType string      `json:"machine_type"`
+	CPUModel    string      `json:"cpu_model,omitempty"`
+	// Hardware is what the host has promised. It changes only while the machine is off.
+	Hardware Hardware `json:"hardware"`
+
+	// Retired is when the machine went to the trash; Approved, that a person saw to it.
+	Retired  time.Time `json:"retired,omitzero"`
+	Approved bool      `json:"approved,omitempty"`
+	// Kept is set on a machine restored from the trash while the spec lacks it.
+	Kept bool `json:"kept,omitempty"`
+	// Purging is set before the first call that destroys any of the machine.
+	Purging bool `json:"purging,omitempty"`
+
+	// Built is set once the disk exists. From then on it is never created again.
+	Built bool `json:"built,omitempty"`
+	// Defined and Stamped are hashes of what the host last took. libvirt adds
+	// defaults to a definition, so its own XML cannot be compared.
+	Defined string `json:"defined,omitempty"`
+	Stamped string `json:"stamped,omitempty"`
+	Boot    Boot   `json:"boot,omitzero"`
+}
+
+// Hardware is the part of a machine that lab.toml may change.
+type Hardware struct {
+	Size inventory.Resources `json:"size"` // Disk is the size that the guest sees
+	NICs []NIC               `json:"nics,omitempty"`
+}
+
+func (h Hardware) equal(o Hardware) bool { return h.Size == o.Size && slices.Equal(h.NICs, o.NICs) }
+
+// NIC is a network card.
+type NIC struct {
+	Network string `json:"network"`
+	MAC     string `json:"mac"`
+	// Bridge is set on a card that joins one of the host's own bridges.
+	Bridge string `json:"bridge,omitempty"`
+	// Address carries the length of its subnet. It is not valid if there is none.
+	Address netip.Prefix `json:"address,omitzero"`
+}
+
+// Uplink is whether the card is on the built-in network.
+func (n NIC) Uplink() bool { return n.Network == lab.UplinkName }
+
+// Boot is a machine's latest start or resumption.
+type Boot struct {
+	Requested  time.Time `json:"requested,omitzero"`
+	Dispatched time.Time `json:"dispatched,omitzero"`
+	Ready      time.Time `json:"ready,omitzero"`
+	// Released is when vclab set about stopping the machine.
+	Released time.Time `json:"released,omitzero"`
+	Resumed  bool      `json:"resumed,omitempty"`
+	// Run is the inventory.Domain.Run that all this is about; 0 until it is known.
+	Run int32 `json:"run,omitempty"`
+	// Answered is whether the guest has answered since it was last powered on.
+	Answered bool `json:"answered,omitempty"`
+	// Stuck says how far a guest got that did not answer in time, when last Probed.
+	Stuck  string    `json:"stuck,omitempty"`
+	Probed time.Time `json:"probed,omitzero"`
+	// Halted is set when the guest powered itself off. libvirt forgets that when it restarts.
+	Halted bool `json:"halted,omitempty"`
+	// Restarts are the latest times at which the machine was found dead and started again.
+	Restarts []time.Time `json:"restarts,omitempty"`
+}
+
+// Live is whether the machine is not in the trash.
+func (m *Machine) Live() bool { return m.Retired.IsZero() }
+
+// Target names the pod.
+func (p *Pod) Target() Target { return Target{Lab: p.Lab, Seat: p.Seat} }
+
+// TargetOf names one of the pod's machines.
+func (p *Pod) TargetOf(m *Machine) Target { return Target{p.Lab, p.Seat, m.Name} }
+
+// Live is whether any of the pod's machines is not in the trash.
+func (p *Pod) Live() bool {
+	return slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.Live() })
+}
+
+// Gone is whether nothing is left of the pod, so that its record can go too.
+func (p *Pod) Gone() bool { return len(p.Machines)+len(p.Unplugged) == 0 }
+
+// Machine returns the machine of that name, or nil.
+func (p *Pod) Machine(name string) *Machine {
+	for i := range p.Machines {
+		if p.Machines[i].Name == name {
+			return &p.Machines[i]
+		}
+	}
+	return nil
+}
+
+// Clone returns a pod whose machines can be changed without changing p's.
+// The lists within a machine are only ever replaced, so they are shared.
+func (p *Pod) Clone() Pod {
+	c := *p
+	c.Machines = slices.Clone(p.Machines)
+	c.Unplugged = slices.Clone(p.Unplugged)
+	return c
+}

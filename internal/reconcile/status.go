@@ -1,0 +1,118 @@
+package reconcile
+
+import (
+	"net/netip"
+	"time"
+
+	"vclab/inventory"
+)
+
+// State is what has become of a machine.
+type State string
+
+// The states of a machine.
+const (
+	StateUnknown State = "unknown" // its host did not answer
+	StatePending State = "pending" // placed, but not yet made
+	StateMissing State = "missing" // its disk or domain was removed behind vclab's back
+	StateStopped State = "stopped"
+	StateSaved   State = "saved"
+	StatePaused  State = "paused"
+	StateBooting State = "booting"
+	StateStuck   State = "stuck" // running, but it did not answer in time
+	StateReady   State = "ready"
+)
+
+// Wrong is whether the state needs somebody's attention.
+func (s State) Wrong() bool {
+	return s == StateUnknown || s == StateMissing || s == StatePaused || s == StateStuck
+}
+
+// MachineStatus is one machine as it is now.
+type MachineStatus struct {
+	Target
+	Host       string     `json:"host"`
+	Domain     string     `json:"domain"`
+	State      State      `json:"state"`
+	Address    netip.Addr `json:"address,omitzero"`
+	Detail     string     `json:"detail,omitempty"`
+	Requested  time.Time  `json:"requested,omitzero"`
+	Dispatched time.Time  `json:"dispatched,omitzero"`
+	Ready      time.Time  `json:"ready,omitzero"`
+}
+
+// Status returns the machines in scope that are not in the trash, in the order of
+// Input.Pods, and what is wrong with the hosts.
+func Status(in Input) ([]MachineStatus, []Hold) {
+	v := newView(in)
+	machines := []MachineStatus{}
+	for i := range in.Pods {
+		p := &in.Pods[i]
+		for j := range p.Machines {
+			m := &p.Machines[j]
+			if !m.Live() || !p.TargetOf(m).In(in.Scope) {
+				continue
+			}
+			s := MachineStatus{
+				Target: p.TargetOf(m), Host: p.Host, Domain: m.Domain, Address: m.Address(),
+				Requested: m.Boot.Requested, Dispatched: m.Boot.Dispatched, Ready: m.Boot.Ready,
+			}
+			if s.State, s.Detail = v.state(p, m); s.Detail == "" && v.pending(p, m) {
+				s.Detail = pendingHardware
+			}
+			machines = append(machines, s)
+		}
+	}
+	return machines, v.siteHolds()
+}
+
+// pending is whether lab.toml asks for hardware that the machine does not have.
+func (v *view) pending(p *Pod, m *Machine) bool {
+	l := v.labs[p.Lab]
+	if l == nil {
+		return false
+	}
+	for _, spec := range l.Machines {
+		if spec.Name == m.Name {
+			return !v.hardware(l, spec, m).equal(m.Hardware)
+		}
+	}
+	return false
+}
+
+func (v *view) state(p *Pod, m *Machine) (State, string) {
+	host := v.hosts[p.Host]
+	d, defined := v.domain(p, m)
+	switch {
+	case host.doubt != nil:
+		return StateUnknown, ""
+	case m.Built && !host.pool.Has(m.Disk):
+		return StateMissing, "its disk is gone from the pool"
+	case !defined && m.Defined != "":
+		return StateMissing, "its domain is gone; apply defines it again on its disk"
+	case !defined:
+		return StatePending, ""
+	case d.Power == inventory.Saved:
+		return StateSaved, ""
+	case d.Power == inventory.Off:
+		return StateStopped, ""
+	case d.Power == inventory.Paused && (m.Boot.Answered || d.Reason != inventory.Suspended):
+		return StatePaused, paused(p, m, d).Reason
+	case m.Boot.Answered && sameBoot(m, d):
+		return StateReady, ""
+	case m.Boot.Stuck != "" && sameBoot(m, d):
+		return StateStuck, stuck(p, m).Reason
+	default:
+		return StateBooting, ""
+	}
+}
+
+// Address is the machine's address on the uplink. It is not valid if it has none.
+func (m *Machine) Address() netip.Addr {
+	for _, n := range m.Hardware.NICs {
+		if n.Uplink() {
+			return n.Address.Addr()
+		}
+	}
+	return netip.Addr{}
+}

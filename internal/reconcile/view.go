@@ -1,0 +1,149 @@
+package reconcile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"vclab/internal/lab"
+	"vclab/inventory"
+)
+
+// view is the Input, indexed, with the hosts' word weighed against the ledger.
+type view struct {
+	Input
+	site    string
+	labs    map[string]*Lab
+	pods    map[Target]*Pod
+	hosts   map[string]*hostView
+	intents intents
+	// trusted counts the hosts that are not in doubt.
+	trusted int
+	// known maps the UUID of each machine in the ledger to its pod.
+	known map[string]*Pod
+	// twins maps a pod's id to a host, not its home, that has one of its domains.
+	twins map[string]string
+	// rival is set if another controller has claimed a host: nothing may be done.
+	rival *Hold
+	// outdated is set if a host has machines that the ledger lacks: nothing may be created.
+	outdated *Hold
+}
+
+type hostView struct {
+	lab.Host
+	pool    inventory.Pool
+	domains map[string]inventory.Domain // by UUID
+	record  *HostRecord
+	// doubt, if set, says why nothing is known of the host.
+	doubt *Hold
+}
+
+func newView(in Input) *view {
+	v := &view{
+		Input: in, site: in.Site.Name, intents: indexIntents(in.Intents, in.Now),
+		labs: map[string]*Lab{}, pods: make(map[Target]*Pod, len(in.Pods)), hosts: map[string]*hostView{},
+		known: make(map[string]*Pod, len(in.Pods)), twins: map[string]string{},
+	}
+	for i := range in.Labs {
+		v.labs[in.Labs[i].Name] = &in.Labs[i]
+	}
+	for i := range in.Pods {
+		p := &in.Pods[i]
+		v.pods[p.Target()] = p
+		for j := range p.Machines {
+			v.known[p.Machines[j].UUID] = p
+		}
+	}
+	for _, h := range in.Site.Hosts {
+		v.hosts[h.Name] = &hostView{Host: h}
+	}
+	for i, r := range in.Hosts {
+		if h := v.hosts[r.Name]; h != nil {
+			h.record = &in.Hosts[i]
+		}
+	}
+	// Of two names for one daemon, the one that is already in use keeps it.
+	daemons := map[string]string{}
+	for _, claimed := range []bool{true, false} {
+		for _, h := range in.Site.Hosts {
+			if h := v.hosts[h.Name]; (h.record != nil) == claimed {
+				v.weigh(h, in.Seen[h.Name], daemons)
+			}
+		}
+	}
+	return v
+}
+
+func (v *view) weigh(h *hostView, seen inventory.Host, daemons map[string]string) {
+	doubt := func(reason, remedy string) { h.doubt = &Hold{Host: h.Name, Reason: reason, Remedy: remedy} }
+	if !seen.Answered {
+		doubt(seen.Problem, "")
+		return
+	}
+	daemon := seen.Hostname + " " + seen.Pool.UUID
+	if first, ok := daemons[daemon]; ok {
+		doubt("it is the same host and pool as "+first, "remove one of the two from lab.toml")
+		return
+	}
+	daemons[daemon] = h.Name
+	v.findRival(h.Name, seen.Pool)
+	if marker := Marker(v.site, v.Controller); h.record != nil && !seen.Pool.Has(marker) {
+		doubt(fmt.Sprintf("pool %q lacks the marker %s, so it is not the storage that vclab has been using", h.Pool, marker),
+			"mount the pool's file system and run virsh pool-refresh; or correct the host's uri and pool")
+		return
+	}
+	v.trusted++
+	h.pool = seen.Pool
+	h.domains = make(map[string]inventory.Domain, len(seen.Domains))
+	for _, d := range seen.Domains {
+		h.domains[d.UUID] = d
+		switch p := v.known[d.UUID]; {
+		case p != nil && p.Host != h.Name:
+			v.twins[p.ID] = h.Name
+		case p == nil && d.Of(v.site) && v.outdated == nil:
+			v.outdated = &Hold{
+				Host:   h.Name,
+				Reason: fmt.Sprintf("domain %s is this site's, but the state file does not know it; nothing will be created", d.Name),
+				Remedy: "put the latest state folder back",
+			}
+		}
+	}
+}
+
+func (v *view) findRival(host string, pool inventory.Pool) {
+	prefix := Marker(v.site, "")
+	if v.rival == nil && slices.ContainsFunc(pool.Volumes, func(vol inventory.Volume) bool {
+		id, marker := strings.CutPrefix(vol.Name, prefix)
+		return marker && id != v.Controller
+	}) {
+		v.rival = &Hold{
+			Host:   host,
+			Reason: fmt.Sprintf("site %q is run from another state folder, or this one was lost; nothing will be changed", v.site),
+			Remedy: "run vclab where that folder is, or put it back; to set up a separate site, give this lab.toml another site name",
+		}
+	}
+}
+
+// domain returns what the pod's home host says of a machine. Its Power is
+// Unknown if the host is in doubt or has no such domain.
+func (v *view) domain(p *Pod, m *Machine) (d inventory.Domain, defined bool) {
+	d, defined = v.hosts[p.Host].domains[m.UUID]
+	return d, defined
+}
+
+// siteHolds lists what is wrong with the hosts, rather than with any pod.
+func (v *view) siteHolds() []Hold {
+	var holds []Hold
+	for _, h := range v.Site.Hosts {
+		if doubt := v.hosts[h.Name].doubt; doubt != nil {
+			holds = append(holds, *doubt)
+		}
+	}
+	switch {
+	case v.rival != nil:
+		holds = append(holds, *v.rival)
+	case v.outdated != nil:
+		holds = append(holds, *v.outdated)
+	}
+	return holds
+}

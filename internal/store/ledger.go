@@ -1,0 +1,134 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"vclab/internal/reconcile"
+)
+
+// doc is a value that is stored as JSON in a table of its own.
+type doc interface {
+	reconcile.Lab | reconcile.HostRecord | reconcile.Pod
+}
+
+func readDocs[T doc](tx *sql.Tx, query string) ([]T, error) {
+	rows, err := tx.Query(query)
+	return collect(rows, err, func(one *T) error {
+		var data sql.RawBytes
+		if err := rows.Scan(&data); err != nil {
+			return err
+		}
+		return json.Unmarshal(data, one)
+	})
+}
+
+// replaceDocs makes a table hold exactly docs, writing only what differs.
+func replaceDocs[T doc](tx *sql.Tx, table string, docs []T, name func(T) string) error {
+	names := []string{}
+	for _, d := range docs {
+		names = append(names, name(d))
+		if err := putDoc(tx, table, name(d), d); err != nil {
+			return err
+		}
+	}
+	list, err := json.Marshal(names)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec("DELETE FROM "+table+" WHERE name NOT IN (SELECT value FROM json_each(?))", string(list))
+	return err
+}
+
+func putDoc[T doc](tx *sql.Tx, table, name string, d T) error {
+	data, err := json.Marshal(d)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec("INSERT INTO "+table+" VALUES (?, ?) ON CONFLICT DO UPDATE SET doc = excluded.doc WHERE doc != excluded.doc", name, string(data))
+	return err
+}
+
+// Records returns the whole ledger, with its pods in the order of their names.
+func (s *Store) Records() (reconcile.Records, error) {
+	var r reconcile.Records
+	err := s.read(func(tx *sql.Tx) error {
+		var site []byte
+		if err := tx.QueryRow("SELECT id, secret, site FROM controller").Scan(&r.Controller, &r.Secret, &site); err != nil {
+			return err
+		}
+		var errs [4]error
+		r.Labs, errs[0] = readDocs[reconcile.Lab](tx, "SELECT doc FROM labs ORDER BY name")
+		r.Hosts, errs[1] = readDocs[reconcile.HostRecord](tx, "SELECT doc FROM hosts ORDER BY name")
+		r.Pods, errs[2] = readDocs[reconcile.Pod](tx, "SELECT doc FROM pods")
+		r.Intents, errs[3] = readIntents(tx)
+		return errors.Join(append(errs[:], json.Unmarshal(site, &r.Site))...)
+	})
+	slices.SortFunc(r.Pods, func(a, b reconcile.Pod) int { return a.Target().Compare(b.Target()) })
+	return r, err
+}
+
+// Accept stores r's site, labs and hosts as the last accepted spec.
+func (s *Store) Accept(r *reconcile.Records) error {
+	site, err := json.Marshal(r.Site)
+	if err != nil {
+		return err
+	}
+	return s.write(func(tx *sql.Tx) error {
+		if _, err := tx.Exec("UPDATE controller SET site = ?1 WHERE site != ?1", string(site)); err != nil {
+			return err
+		}
+		if err := replaceDocs(tx, "labs", r.Labs, func(l reconcile.Lab) string { return l.Name }); err != nil {
+			return err
+		}
+		return replaceDocs(tx, "hosts", r.Hosts, func(h reconcile.HostRecord) string { return h.Name })
+	})
+}
+
+// PutHost stores a host's record.
+func (s *Store) PutHost(h reconcile.HostRecord) error {
+	return s.write(func(tx *sql.Tx) error { return putDoc(tx, "hosts", h.Name, h) })
+}
+
+// PutPods stores pods, the times of their latest boots and some events, all or
+// none. A pod of which nothing is left is forgotten.
+func (s *Store) PutPods(pods []reconcile.Pod, events []Event) error {
+	return s.write(func(tx *sql.Tx) error {
+		for i := range pods {
+			if err := putPod(tx, &pods[i]); err != nil {
+				return err
+			}
+		}
+		return addEvents(tx, events)
+	})
+}
+
+func putPod(tx *sql.Tx, p *reconcile.Pod) error {
+	if p.Gone() {
+		// Wishes about the old pod must not bind a new one of the same name.
+		_, err := tx.Exec("DELETE FROM pods WHERE id = ?1; DELETE FROM intents WHERE lab = ?2 AND seat = ?3 AND power", p.ID, p.Lab, p.Seat)
+		return err
+	}
+	data, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(`INSERT INTO pods VALUES (?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET lab = excluded.lab, seat = excluded.seat, doc = excluded.doc`, p.ID, p.Lab, p.Seat, string(data))
+	if err != nil {
+		return err
+	}
+	for i := range p.Machines {
+		m := &p.Machines[i]
+		if b := m.Boot; !b.Dispatched.IsZero() {
+			_, err := tx.Exec("INSERT OR REPLACE INTO boots VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+				m.ID, nanos(b.Requested), p.ID, p.Lab, p.Seat, p.Host, b.Resumed, nanos(b.Dispatched), nanos(b.Ready), nanos(b.Released))
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,50 @@
+package inventory
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+)
+
+// Collect asks all the named hosts at once, so that several silent hosts cost
+// one deadline. A host whose observe fails is returned as unanswered, with the cause.
+func Collect(ctx context.Context, names []string, observe func(context.Context, string) (Host, error)) []Host {
+	hosts := make([]Host, len(names))
+	var wg sync.WaitGroup
+	for i, name := range names {
+		wg.Go(func() {
+			h, err := observe(ctx, name)
+			if err != nil {
+				h = Host{Problem: err.Error()}
+			}
+			h.Name = name
+			hosts[i] = h
+		})
+	}
+	wg.Wait()
+	return hosts
+}
+
+// Has is whether the pool holds a volume of that name.
+func (p Pool) Has(volume string) bool {
+	_, found := slices.BinarySearchFunc(p.Volumes, volume, func(v Volume, name string) int {
+		return cmp.Compare(v.Name, name)
+	})
+	return found
+}
+
+// Common returns the first of own that every one of the others also lists, or
+// else the first of own. It picks CPU models and machine types with which a
+// guest can later move.
+func Common(own []string, others [][]string) string {
+	for _, choice := range own {
+		if !slices.ContainsFunc(others, func(o []string) bool { return !slices.Contains(o, choice) }) {
+			return choice
+		}
+	}
+	if len(own) == 0 {
+		return ""
+	}
+	return own[0]
+}
