@@ -185,6 +185,8 @@ var (
 	pausedReasons = map[libvirt.DomainPausedReason]inventory.Reason{
 		libvirt.DomainPausedUser:    inventory.Suspended,
 		libvirt.DomainPausedIoerror: inventory.IOError,
+		// A start goes on after its caller has died.
+		libvirt.DomainPausedStartingUp: inventory.Suspended,
 	}
 	runningReasons = map[libvirt.DomainRunningReason]inventory.Reason{
 		libvirt.DomainRunningRestored: inventory.Continued,

@@ -71,7 +71,7 @@ func (pl *planner) power(t *Task, m *Machine) (start, bool) {
 	case d.Power == inventory.Saved && want.wish == WishCold && (asked || m.Boot.Run == 0):
 		s.discard = true
 		return s, true
-	case d.Power == inventory.Saved, d.Power == inventory.Paused && asked && (m.Boot.Answered || d.Reason != inventory.Suspended):
+	case d.Power == inventory.Saved, held(m, d) && (asked || m.Boot.Resumed && m.Boot.Run == 0):
 		s.action = Resume
 		return s, true
 	}
@@ -150,7 +150,7 @@ func (pl *planner) watch(t *Task, m *Machine, d inventory.Domain) {
 		b.Answered, b.Released = answered, time.Time{}
 	}
 	switch {
-	case d.Power == inventory.Paused && (b.Answered || d.Reason != inventory.Suspended):
+	case held(m, d):
 		pl.hold(paused(&t.Pod, m, d))
 	case b.Stuck != "" && !b.Probed.Before(pl.Began):
 		pl.hold(stuck(&t.Pod, m))
@@ -158,6 +158,11 @@ func (pl *planner) watch(t *Task, m *Machine, d inventory.Domain) {
 		b.Run = d.Run
 		t.step(Watch, m.Name)
 	}
+}
+
+// held is whether a machine is paused, other than for the moment after its start.
+func held(m *Machine, d inventory.Domain) bool {
+	return d.Power == inventory.Paused && (m.Boot.Answered || d.Reason != inventory.Suspended)
 }
 
 func paused(p *Pod, m *Machine, d inventory.Domain) Hold {

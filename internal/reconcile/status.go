@@ -96,7 +96,7 @@ func (v *view) state(p *Pod, m *Machine) (State, string) {
 		return StateSaved, ""
 	case d.Power == inventory.Off:
 		return StateStopped, ""
-	case d.Power == inventory.Paused && (m.Boot.Answered || d.Reason != inventory.Suspended):
+	case held(m, d):
 		return StatePaused, paused(p, m, d).Reason
 	case m.Boot.Answered && sameBoot(m, d):
 		return StateReady, ""
