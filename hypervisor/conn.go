@@ -24,7 +24,7 @@ type conn struct {
 // wire is the stream under a conn. It notes the daemon's signs of life.
 type wire struct {
 	stream  io.ReadWriteCloser
-	greeted bool         // used by the reader alone
+	packets *packets
 	heard   atomic.Int64 // a time.Duration since epoch
 
 	once  sync.Once
@@ -41,14 +41,8 @@ func (w *wire) touch()               { w.heard.Store(int64(time.Since(epoch))) }
 func (w *wire) quiet() time.Duration { return time.Since(epoch) - time.Duration(w.heard.Load()) }
 
 func (w *wire) Read(p []byte) (int, error) {
-	n, err := w.stream.Read(p)
+	n, err := w.packets.Read(p)
 	if n > 0 {
-		// The library would take text for the length of a gigantic packet.
-		if !w.greeted && p[0] != 0 {
-			n, err = 0, &refusal{fmt.Sprintf("got %q in place of libvirt's reply: check the port, and that the login prints nothing",
-				printable(string(p[:min(n, 60)])))}
-		}
-		w.greeted = true
 		w.touch()
 	}
 	if err != nil {
@@ -87,16 +81,14 @@ func (w *wire) end(cause error) {
 
 // err is nil until the wire has ended.
 func (w *wire) err() error {
-	select {
-	case <-w.ended:
+	if isClosed(w.ended) {
 		return w.cause
-	default:
-		return nil
 	}
+	return nil
 }
 
 // Close is how the library gives up after the daemon refused it. That refusal
-// is the error to report, so this sets no cause.
+// is the error to report, and errDiscarded never hides another.
 func (w *wire) Close() error { w.end(errDiscarded); return nil }
 
 var errDiscarded = errors.New("the connection was closed")
@@ -114,7 +106,7 @@ func (e endpoint) connect(ctx context.Context) (*conn, error) {
 	if err != nil {
 		return nil, silent(err)
 	}
-	w := &wire{stream: stream, ended: make(chan struct{})}
+	w := &wire{stream: stream, packets: newPackets(stream), ended: make(chan struct{})}
 	c := &conn{Libvirt: libvirt.NewWithDialer(dialers.NewAlreadyConnected(w)), wire: w}
 	stop := context.AfterFunc(ctx, func() { w.end(context.Cause(ctx)) })
 	err = c.ConnectToURI(libvirt.ConnectURI(e.name))
@@ -174,17 +166,13 @@ func (c *conn) guard(limit time.Duration, patient func() bool) (stop func()) {
 	})
 	return func() {
 		close(stopped)
-		select {
-		case <-pinged:
-			wg.Wait()
-		case <-c.wire.ended: // a stream may have deadlocked the library, and the ping with it
-		}
+		wg.Wait()
 	}
 }
 
-// stream runs a call that carries a stream, and sends its outcome. The library
-// can deadlock for good if a packet follows the one that ended a stream, so
-// the outcome does not wait for the call once the connection has ended.
+// stream runs a call that carries a stream, and sends its outcome. The call may
+// be stuck in reading its input, so the outcome does not wait for it once the
+// connection has ended.
 func (c *conn) stream(call func() error) <-chan error {
 	returned, outcome := make(chan error, 1), make(chan error, 1)
 	go func() { returned <- call() }()

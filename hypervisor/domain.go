@@ -189,6 +189,9 @@ func card(nic NIC) libvirtxml.DomainInterface {
 	def.Source.Network = &libvirtxml.DomainInterfaceSourceNetwork{Network: nic.Network.Name}
 	if nic.Filter != "" {
 		def.FilterRef = &libvirtxml.DomainInterfaceFilterRef{Filter: nic.Filter}
+		if !nic.Network.uplink() {
+			def.FilterRef.Parameters = []libvirtxml.DomainInterfaceFilterParam{{Name: groupParameter, Value: groupBit}}
+		}
 	}
 	if nic.Network.uplink() && len(nic.Peers) == 0 {
 		def.PortOptions = &libvirtxml.DomainInterfacePortOptions{Isolated: "yes"}

@@ -2,6 +2,7 @@ package hypervisor
 
 import (
 	"fmt"
+	"reflect"
 
 	"github.com/digitalocean/go-libvirt"
 	"github.com/google/uuid"
@@ -38,29 +39,21 @@ func (c *conn) ensureFilter(nic NIC) error {
 		return err
 	}
 	// Defining waits for every start that is under way, even if it changes nothing.
-	have, err := c.filterText(nic.Filter)
-	if err != nil || have == want {
+	var have string
+	ref, err := c.findFilter(nic.Filter)
+	if err == nil {
+		have, err = c.NwfilterGetXMLDesc(ref, 0)
+	}
+	if ignore(err, libvirt.ErrNoNwfilter) != nil || sameFilter(have, want) {
 		return err
 	}
 	_, err = c.NwfilterDefineXML(want)
 	return err
 }
 
-// filterText returns a filter as filterDefinition would write it, or "" if there is none.
-func (c *conn) filterText(name string) (string, error) {
-	ref, err := c.findFilter(name)
-	if err != nil {
-		return "", ignore(err, libvirt.ErrNoNwfilter)
-	}
-	text, err := c.NwfilterGetXMLDesc(ref, 0)
-	if err != nil {
-		return "", err
-	}
-	var def libvirtxml.NWFilter
-	if err := def.Unmarshal(text); err != nil {
-		return "", err
-	}
-	return def.Marshal()
+func sameFilter(a, b string) bool {
+	var x, y libvirtxml.NWFilter
+	return x.Unmarshal(a) == nil && y.Unmarshal(b) == nil && reflect.DeepEqual(x, y)
 }
 
 func (c *conn) findFilter(name string) (libvirt.Nwfilter, error) {

@@ -25,6 +25,10 @@ const (
 	fromGuest, toGuest = "out", "in"
 )
 
+// groupBit marks the broadcast and multicast MACs. libvirt takes a mask that
+// splits a byte only as a parameter, so each card on a pod network passes it in.
+const groupBit, groupParameter = "01:00:00:00:00:00", "GROUP"
+
 // notPublic leaves out the documentation ranges, which lead nowhere, so that
 // tests can stand in for the internet.
 var notPublic = []netip.Prefix{
@@ -134,7 +138,7 @@ func uplinkRules(nic NIC) []rule {
 // Its bridge has no address, yet Linux answers there for all those it has elsewhere.
 func podRules(nic NIC) []rule {
 	bridge := literal(nic.Network.MAC)
-	group := macs{DstMACAddr: literal("01:00:00:00:00:00"), DstMACMask: literal("01:00:00:00:00:00")}
+	group := macs{DstMACAddr: literal(groupBit), DstMACMask: field{Str: "$" + groupParameter}}
 	// The host's end of each card is an address of the host too. libvirt makes
 	// it from the guest's, by setting the first byte to fe.
 	taps := macs{DstMACAddr: literal("fe" + nic.MAC[min(2, len(nic.MAC)):min(8, len(nic.MAC))] + ":00:00:00"), DstMACMask: literal("ff:ff:ff:00:00:00")}

@@ -12,8 +12,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/digitalocean/go-libvirt"
-
 	"vclab/inventory"
 )
 
@@ -62,9 +60,8 @@ func (p pool) copyIn(ctx context.Context, f File, sent func(inventory.Bytes)) er
 			return err
 		}
 	case v.length > f.Size:
-		if err := p.StorageVolResize(v.ref, unsigned(f.Size), libvirt.StorageVolResizeShrink); err != nil {
-			return fmt.Errorf("shorten the leftover volume %s: %w", f.Volume, err)
-		}
+		// No interrupted copy leaves that, and libvirt cannot shorten it.
+		return fmt.Errorf("volume %s exists, but is longer than its source: move it out of the pool", f.Volume)
 	}
 	if err := p.send(v, f, made, sent); err != nil {
 		return err

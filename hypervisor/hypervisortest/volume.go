@@ -125,6 +125,9 @@ func (h *Host) Stage(ctx context.Context, f hypervisor.File, sent func(inventory
 }
 
 func (h *Host) upload(f hypervisor.File, sent func(inventory.Bytes)) error {
+	if h.volumes[f.Volume].Capacity > f.Size {
+		return fmt.Errorf("volume %s exists, but is longer than its source", f.Volume)
+	}
 	v := file(f.Volume, f.Size)
 	h.write(v)
 	source, err := f.Open()
