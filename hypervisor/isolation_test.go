@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"vclab/hypervisor"
+	"vclab/internal/seed"
 	"vclab/internal/testbed"
 )
 
@@ -21,6 +22,16 @@ func TestSeatReachesOnlyItsPodAndTheInternet(t *testing.T) {
 	a2.Peers = []hypervisor.Peer{{MAC: a1.MAC, Address: a1.Address}}
 	var boots []hypervisor.Boot
 	for _, m := range []hypervisor.Machine{tiny("a1", a1, lanCard(11)), tiny("a2", a2, lanCard(12)), tiny("b", b)} {
+		// Without a seed the guests would wait for DHCP on lan.
+		cards := []seed.NIC{{MAC: m.NICs[0].MAC, DHCP: true}}
+		if len(m.NICs) > 1 {
+			host := m.NICs[0].Address.As4()[3]
+			cards = append(cards, seed.NIC{MAC: m.NICs[1].MAC, Address: netip.MustParsePrefix(fmt.Sprintf("192.168.5.%d/24", host))})
+		}
+		iso, err := seed.ISO(seed.Config{InstanceID: m.UUID, Hostname: m.Domain, User: "student", Password: "secret", NICs: cards})
+		must(t, err)
+		m.Seed = m.Domain + ".seed"
+		must(t, h.PutSeed(t.Context(), m.Seed, iso))
 		create(t, h, m)
 		boots = append(boots, start(t, h, m, hypervisor.Probe{Lease: true}))
 	}
@@ -28,8 +39,7 @@ func TestSeatReachesOnlyItsPodAndTheInternet(t *testing.T) {
 		awaitReady(t, boot)
 	}
 	g := guests{t, bed}
-	g.run("a1", "ip addr add 192.168.5.11/24 dev eth1")
-	g.run("a2", "ip addr add 192.168.5.12/24 dev eth1; ip addr add 172.20.0.12/24 dev eth1")
+	g.run("a2", "ip addr add 172.20.0.12/24 dev eth1")
 	if out := g.run("b", "ip -4 addr show eth0"); !strings.Contains(out, " 10.200.0.21/16") {
 		t.Errorf("DHCP gave b %s", out)
 	}
