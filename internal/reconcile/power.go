@@ -46,7 +46,6 @@ type start struct {
 	// due is when a person asked, if one did; arrived is when the wait began.
 	due, arrived time.Time
 	restart      bool // it was found dead
-	discard      bool // its saved memory is to go
 }
 
 // power plans the steps that stop or watch a machine, or returns it as due to start.
@@ -68,9 +67,10 @@ func (pl *planner) power(t *Task, m *Machine) (start, bool) {
 	switch {
 	case d.Power == inventory.Off:
 		return pl.revivable(t, s, d, asked)
-	case d.Power == inventory.Saved && want.wish == WishCold && (asked || m.Boot.Run == 0):
-		s.discard = true
-		return s, true
+	case d.Power == inventory.Saved && want.wish == WishCold && asked:
+		// The next plan finds it off, and gives it any pending hardware before it starts.
+		t.step(PowerOff, m.Name)
+		return start{}, false
 	case d.Power == inventory.Saved, held(m, d) && (asked || m.Boot.Resumed && m.Boot.Run == 0):
 		s.action = Resume
 		return s, true

@@ -95,9 +95,6 @@ func (pl *planner) launch(t *Task, starts []start) bool {
 			m.Boot.Restarts = append(slices.Clone(recent), pl.Now)
 			t.change(Restart, m.Name)
 		}
-		if s.discard {
-			t.step(PowerOff, m.Name)
-		}
 		// A request that was interrupted keeps its place in the queue, and its time.
 		if waiting := !m.Boot.Requested.IsZero() && m.Boot.Ready.IsZero() && m.Boot.Released.IsZero() && m.Boot.Run == 0; !waiting || s.due.After(m.Boot.Requested) {
 			m.Boot = Boot{Requested: s.arrived, Restarts: m.Boot.Restarts, Answered: m.Boot.Answered}
