@@ -35,6 +35,7 @@ linters:
   settings:
     misspell:
       locale: UK
+      ignore-rules: [humanize] # a library
     nolintlint:
       require-explanation: true
       require-specific: true

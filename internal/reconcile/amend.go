@@ -32,25 +32,14 @@ func (pl *planner) amend(t *Task, old *Pod) {
 	}
 }
 
-// spec returns the machine's table in lab.toml, if its seat is there too.
-func (pl *planner) spec(p *Pod, m *Machine) (lab.Machine, bool) {
-	if pl.seats[p.Target()] {
-		for _, spec := range pl.labs[p.Lab].Machines {
-			if spec.Name == m.Name {
-				return spec, true
-			}
-		}
-	}
-	return lab.Machine{}, false
+// wanted is whether lab.toml asks for the machine.
+func (pl *planner) wanted(p *Pod, m *Machine) bool {
+	return pl.seats[p.Target()] && slices.ContainsFunc(pl.labs[p.Lab].Machines, func(spec lab.Machine) bool { return spec.Name == m.Name })
 }
 
 // leaving is whether a live machine is no longer asked for by anybody.
 func (pl *planner) leaving(p *Pod, m *Machine) bool {
-	if !m.Live() {
-		return false
-	}
-	_, wanted := pl.spec(p, m)
-	return !wanted && (!m.Kept || pl.trashWish(p, m) == WishDiscard)
+	return m.Live() && !pl.wanted(p, m) && (!m.Kept || pl.trashWish(p, m) == WishDiscard)
 }
 
 // trashWish is the latest wish about a machine's place in the trash.
@@ -64,7 +53,7 @@ func (pl *planner) trashWish(p *Pod, m *Machine) Wish {
 }
 
 func (pl *planner) amendTrash(t *Task, m *Machine) {
-	_, wanted := pl.spec(&t.Pod, m)
+	wanted := pl.wanted(&t.Pod, m)
 	switch {
 	case pl.leaving(&t.Pod, m) && (m.Kept || !pl.guarded[t.Pod.Lab]):
 		m.Approved = m.Kept || pl.intents.asked(Target{Lab: t.Pod.Lab}, WishRetire, time.Time{})
@@ -83,7 +72,7 @@ func (pl *planner) revive(t *Task, m *Machine) {
 	if m.Live() || m.Purging {
 		return
 	}
-	if _, wanted := pl.spec(&t.Pod, m); wanted || pl.trashWish(&t.Pod, m) == WishRestore {
+	if wanted := pl.wanted(&t.Pod, m); wanted || pl.trashWish(&t.Pod, m) == WishRestore {
 		m.Retired, m.Approved, m.Kept = time.Time{}, false, !wanted
 		t.change(Restore, m.Name)
 	}
