@@ -10,6 +10,7 @@ import (
 )
 
 func TestOldLeaseIsNoAnswerAndConsoleCanBeTaken(t *testing.T) {
+	t.Parallel()
 	bed, h := realHost(t)
 	stageGuest(t, h, bed.Guest())
 	ctx, m := t.Context(), tiny("g", uplinkCard(2))
@@ -21,7 +22,7 @@ func TestOldLeaseIsNoAnswerAndConsoleCanBeTaken(t *testing.T) {
 	}
 
 	boot := start(t, h, m, hypervisor.Probe{Lease: true})
-	if stage := wantNotReady(t, boot.Wait(within(t, 500*time.Millisecond)), false).Stage; !strings.Contains(stage, "took no address") {
+	if stage := wantNotReady(t, boot.Wait(within(t, 500*time.Millisecond)), false); !strings.Contains(stage, "took no address") {
 		t.Errorf("the guest %s", stage)
 	}
 	_, err := h.Console(ctx, m.UUID, false)

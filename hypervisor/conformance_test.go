@@ -36,6 +36,7 @@ type subject struct {
 }
 
 func TestLibvirtConforms(t *testing.T) {
+	t.Parallel()
 	bed, h := realHost(t)
 	stageGuest(t, h, bed.Guest())
 	stock := bed.Virsh(1, "nwfilter-list")

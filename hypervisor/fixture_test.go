@@ -163,11 +163,11 @@ func wantError(t *testing.T, what string, err error, parts ...string) {
 	}
 }
 
-func wantNotReady(t *testing.T, err error, stopped bool) *hypervisor.NotReady {
+func wantNotReady(t *testing.T, err error, stopped bool) (stage string) {
 	t.Helper()
 	notReady, ok := errors.AsType[*hypervisor.NotReady](err)
 	if !ok || notReady.Stopped != stopped {
 		t.Fatalf("got %#v, want NotReady with Stopped %t", err, stopped)
 	}
-	return notReady
+	return notReady.Stage
 }

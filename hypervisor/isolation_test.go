@@ -15,6 +15,7 @@ const outside = "203.0.113.1" // the testbed's stand-in for the internet
 
 // One pod has the machines a1 and a2, on the uplink and on lan. Another seat has b.
 func TestSeatReachesOnlyItsPodAndTheInternet(t *testing.T) {
+	t.Parallel()
 	bed, h := realHost(t)
 	stageGuest(t, h, bed.Guest())
 	a1, a2, b := uplinkCard(11), uplinkCard(12), uplinkCard(21)

@@ -87,6 +87,8 @@ type NIC struct {
 
 	// The remaining fields apply on the uplink.
 
+	// Address should always go with the same MAC: DHCP withholds it from
+	// another until the last lease ends, which takes up to an hour.
 	Address netip.Addr
 	// Peers are the other machines of the pod, which this one may reach.
 	Peers []Peer
