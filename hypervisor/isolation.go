@@ -141,7 +141,7 @@ func podRules(nic NIC) []rule {
 	group := macs{DstMACAddr: literal(groupBit), DstMACMask: field{Str: "$" + groupParameter}}
 	// The host's end of each card is an address of the host too. libvirt makes
 	// it from the guest's, by setting the first byte to fe.
-	taps := macs{DstMACAddr: literal("fe" + nic.MAC[min(2, len(nic.MAC)):min(8, len(nic.MAC))] + ":00:00:00"), DstMACMask: literal("ff:ff:ff:00:00:00")}
+	taps := macs{DstMACAddr: literal("fe:00:00:00:00:00"), DstMACMask: literal("ff:00:00:00:00:00")}
 	rules := []rule{
 		frameRule(drop, toGuest, macs{SrcMACAddr: bridge}),
 		frameRule(drop, fromGuest, macs{DstMACAddr: bridge}),

@@ -37,7 +37,7 @@ func validate(t *testing.T, schema, text string, err error) {
 		t.Fatal(err)
 	}
 	if _, err := exec.LookPath("xmllint"); err != nil {
-		t.Skip("virt-xml-validate needs xmllint, from libxml2-utils")
+		t.Fatal("virt-xml-validate needs xmllint, from libxml2-utils")
 	}
 	if out, err := exec.Command("virt-xml-validate", file, schema).CombinedOutput(); err != nil {
 		t.Errorf("%v: %s\n%s", err, out, text)

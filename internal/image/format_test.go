@@ -18,7 +18,7 @@ import (
 func qemuImg(t *testing.T, command string) []byte {
 	t.Helper()
 	if _, err := exec.LookPath("qemu-img"); err != nil {
-		t.Skip("needs qemu-img")
+		t.Fatal("needs qemu-img")
 	}
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, "in"), bytes.Repeat([]byte("disk"), 1<<18))

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -47,13 +48,18 @@ func (v *view) hardware(l *Lab, spec lab.Machine, m *Machine) Hardware {
 		if i := slices.IndexFunc(l.Networks, func(o lab.Network) bool { return o.Name == want.Network }); i >= 0 {
 			n.Bridge, n.Address = l.Networks[i].Bridge, l.Networks[i].Subnet
 		}
-		n.MAC = deriveMAC(v.site, "card", m.ID, n.Network)
-		old := slices.IndexFunc(m.Hardware.NICs, func(o NIC) bool { return o.Network == n.Network && o.Address.Masked() == n.Address })
+		var old NIC
+		if i := slices.IndexFunc(m.Hardware.NICs, func(o NIC) bool { return o.Network == n.Network }); i >= 0 {
+			old = m.Hardware.NICs[i]
+		}
+		if n.MAC = old.MAC; n.MAC == "" && !n.Uplink() {
+			n.MAC = deriveMAC(v.site, "card", m.ID, n.Network)
+		}
 		switch {
 		case want.Address.IsValid():
 			n.Address = netip.PrefixFrom(want.Address, n.Address.Bits())
-		case old >= 0 && !chosen(l, n.Network, m.Hardware.NICs[old].Address.Addr()):
-			n.Address = m.Hardware.NICs[old].Address
+		case old.Address.Masked() == n.Address && !chosen(l, n.Network, old.Address.Addr()):
+			n.Address = old.Address
 		}
 		h.NICs = append(h.NICs, n)
 	}
@@ -97,6 +103,7 @@ func scopeOf(p *Pod, n NIC) scope {
 type addressBook struct {
 	taken map[scope]map[netip.Addr]bool
 	last  map[scope]netip.Addr
+	macs  map[string]bool
 }
 
 func (b *addressBook) note(p *Pod) {
@@ -105,7 +112,7 @@ func (b *addressBook) note(p *Pod) {
 		if b.taken[s] == nil {
 			b.taken[s] = map[netip.Addr]bool{}
 		}
-		b.taken[s][n.Address.Addr()] = true
+		b.taken[s][n.Address.Addr()], b.macs[n.MAC] = true, true
 	}
 }
 
@@ -124,10 +131,14 @@ func (b *addressBook) take(s scope, reserved func(netip.Addr) bool) (netip.Addr,
 	return a, false
 }
 
+// uplinkMAC goes with an address rather than with a machine, because dnsmasq
+// keeps a purged machine's address from any other MAC until its lease is over.
+func (v *view) uplinkMAC(a netip.Addr) string { return deriveMAC(v.Secret, "uplink", a.String()) }
+
 // address gives an address to each of the pod's cards that has only a subnet.
 func (pl *planner) address(p *Pod) *Hold {
 	if pl.addresses == nil {
-		pl.addresses = &addressBook{map[scope]map[netip.Addr]bool{}, map[scope]netip.Addr{}}
+		pl.addresses = &addressBook{map[scope]map[netip.Addr]bool{}, map[scope]netip.Addr{}, map[string]bool{}}
 		for i := range pl.Pods {
 			pl.addresses.note(&pl.Pods[i])
 		}
@@ -138,14 +149,17 @@ func (pl *planner) address(p *Pod) *Hold {
 			if !n.Address.IsValid() || n.Address != n.Address.Masked() {
 				continue
 			}
-			a, ok := pl.addresses.take(scopeOf(p, n), func(a netip.Addr) bool { return chosen(pl.labs[p.Lab], n.Network, a) })
+			a, ok := pl.addresses.take(scopeOf(p, n), func(a netip.Addr) bool {
+				return chosen(pl.labs[p.Lab], n.Network, a) || n.MAC == "" && pl.addresses.macs[pl.uplinkMAC(a)]
+			})
 			if !ok {
 				return &Hold{
 					Target: p.Target(), Reason: fmt.Sprintf("network %s has no free address left in %s", n.Network, n.Address),
 					Remedy: "give it a larger subnet, or purge the trash",
 				}
 			}
-			p.Machines[i].Hardware.NICs[j].Address = netip.PrefixFrom(a, n.Address.Bits())
+			n.Address, n.MAC = netip.PrefixFrom(a, n.Address.Bits()), cmp.Or(n.MAC, pl.uplinkMAC(a))
+			p.Machines[i].Hardware.NICs[j] = n
 		}
 	}
 	return nil
