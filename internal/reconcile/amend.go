@@ -102,10 +102,11 @@ func (pl *planner) refit(t *Task, l *Lab) {
 			continue
 		}
 		if d, defined := pl.domain(p, m); defined && d.Power != inventory.Off {
-			pl.plan.Notes = append(pl.plan.Notes, Hold{
-				Target: p.TargetOf(m), Reason: pendingHardware,
-				Remedy: "vclab stop, then vclab start",
-			})
+			remedy := "vclab stop, then vclab start"
+			if d.Power == inventory.Saved {
+				remedy = "vclab start --cold, which discards its saved memory; or start, stop and start it"
+			}
+			pl.plan.Notes = append(pl.plan.Notes, Hold{Target: p.TargetOf(m), Reason: pendingHardware, Remedy: remedy})
 			continue
 		}
 		for _, n := range m.Hardware.NICs {
