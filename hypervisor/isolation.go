@@ -116,17 +116,25 @@ func uplinkRules(nic NIC) []rule {
 			frameRule(accept, toGuest, macs{SrcMACAddr: literal(peer.MAC)}))
 	}
 	allow := outermost(nic.Allow)
-	if slices.ContainsFunc(allow, subnet.Overlaps) {
-		// The host would route to the other seats, whatever the lab meant to allow.
-		if slices.ContainsFunc(allow, only(gateway).Overlaps) {
-			rules = append(rules, routed(only(gateway)))
+	if slices.Contains(nic.Allow, only(gateway)) {
+		rules = append(rules, routed(only(gateway)))
+	}
+	// A range is allowed for what else is in it, not for the other seats or the hosts.
+	guarded := []netip.Prefix{subnet}
+	for _, a := range nic.Hosts {
+		if !slices.Contains(nic.Allow, only(a)) {
+			guarded = append(guarded, only(a))
 		}
-		rules = append(rules, packet{to: subnet}.rule(drop))
+	}
+	for _, to := range outermost(guarded) {
+		if slices.ContainsFunc(allow, to.Overlaps) {
+			rules = append(rules, packet{to: to}.rule(drop))
+		}
 	}
 	for _, to := range allow {
 		rules = append(rules, routed(to))
 	}
-	for _, to := range outermost(slices.Concat(notPublic, nic.Deny, []netip.Prefix{subnet})) {
+	for _, to := range outermost(slices.Concat(notPublic, nic.Deny, guarded)) {
 		rules = append(rules, packet{to: to}.rule(drop))
 	}
 	strangers := frameRule(drop, toGuest, macs{SrcMACAddr: literal(nic.Network.MAC)})

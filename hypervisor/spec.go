@@ -94,8 +94,10 @@ type NIC struct {
 	Peers []Peer
 	// Allow lists destinations that may be reached although they are private or denied.
 	Allow []netip.Prefix
-	// Deny lists public destinations that may not be reached, such as the hosts themselves.
+	// Deny lists public destinations that may not be reached.
 	Deny []netip.Prefix
+	// Hosts are the hosts' own addresses. Allow opens one only by naming it alone.
+	Hosts []netip.Addr
 }
 
 // Peer is another machine's card on the uplink.

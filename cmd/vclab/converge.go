@@ -44,7 +44,7 @@ func (a *app) waitAloud() func(control.Holder) bool {
 
 // request records people's wishes, then carries them out or waits for the
 // reconciler that is running to do so. Nothing else in lab.toml is acted on.
-func (a *app) request(cmd *cobra.Command, wish reconcile.Wish, scope []reconcile.Target) error {
+func (a *app) request(cmd *cobra.Command, wish reconcile.Wish, scope []reconcile.Target) (err error) {
 	s, err := a.openToChange()
 	if err != nil {
 		return err
@@ -61,6 +61,10 @@ func (a *app) request(cmd *cobra.Command, wish reconcile.Wish, scope []reconcile
 	if err != nil {
 		return err
 	}
+	if !wish.Power() {
+		// What could not be done while its author watched must not happen behind their back.
+		defer func() { err = errors.Join(err, s.Store.Withdraw(ids)) }()
+	}
 	s.Scope = scope
 	wait := a.waitAloud()
 	outcome, err := s.converge(cmd.Context(), cmd.CommandPath(), func(h control.Holder) bool { return !s.settled(ids) && wait(h) })
@@ -73,7 +77,7 @@ func (a *app) request(cmd *cobra.Command, wish reconcile.Wish, scope []reconcile
 	return a.printOutcome(outcome, "Nothing to do.")
 }
 
-// approvalLife is how long a wish about the trash stands if it cannot be carried out at once.
+// approvalLife is how long a wish about the trash stands if the verb that made it is killed.
 const approvalLife = time.Hour
 
 func (s *site) settled(ids []int64) bool {

@@ -4,7 +4,6 @@ import (
 	"io"
 	"net/netip"
 	"os"
-	"slices"
 
 	"vclab/hypervisor"
 	"vclab/internal/image"
@@ -47,14 +46,14 @@ func uplink(site string, subnet netip.Prefix) hypervisor.Network {
 }
 
 // cards describes some of a pod's cards. hosts are the addresses of the site's hosts.
-func cards(site string, p *reconcile.Pod, nics []reconcile.NIC, hosts []netip.Prefix) []hypervisor.NIC {
+func cards(site string, p *reconcile.Pod, nics []reconcile.NIC, hosts []netip.Addr) []hypervisor.NIC {
 	described := make([]hypervisor.NIC, len(nics))
 	for i, n := range nics {
 		card := hypervisor.NIC{MAC: n.MAC, Bridge: n.Bridge}
 		switch subnet := n.Address.Masked(); {
 		case n.Uplink():
 			card.Network, card.Filter, card.Address = uplink(site, subnet), n.Filter(), n.Address.Addr()
-			card.Allow, card.Deny = p.Allow, slices.Concat(p.Deny, hosts)
+			card.Allow, card.Deny, card.Hosts = p.Allow, p.Deny, hosts
 			for _, peer := range p.NICs() {
 				if peer.Uplink() && peer.MAC != n.MAC {
 					card.Peers = append(card.Peers, hypervisor.Peer{MAC: peer.MAC, Address: peer.Address.Addr()})

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"vclab/hypervisor"
 	"vclab/hypervisor/hypervisortest"
 	"vclab/internal/control"
 	"vclab/internal/reconcile"
@@ -349,6 +350,80 @@ func TestAwkwardSeatNamesGetShortDistinctNames(t *testing.T) {
 		}
 		if slices.Sort(names); len(slices.Compact(names)) != 15 || slices.ContainsFunc(names, unsafe) {
 			w.Fatalf("the names are %q", names)
+		}
+	})
+}
+
+func TestPendingPurgeSparesWhatIsRunningOrMayBeComingBack(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "1GiB", "2"))
+		w.settle()
+		w.labs(class("a", "1GiB", "1"))
+		w.settle()
+		w.ask(reconcile.WishPurge, "a/2/main")
+		w.labs(class("a", "1GiB", "2") + "cpu = 1\n")
+		w.apply()
+		w.expect("a/2", 1, inventory.Saved)
+
+		w.labs(class("a", "1GiB", "1"))
+		_, err := w.hosts["h1"].Resume(w.Context(), w.domain("a/2").UUID)
+		w.must(err)
+		w.held("because it is running")
+		w.expect("a/2", 1, inventory.Running)
+	})
+}
+
+func TestForcedStopActsOnceAndOnlyOnWhatWasThere(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "3GiB", "2"))
+		w.settle()
+		// Seat 2 goes to the trash, seat 3 takes its room, and seat 4 is held for good.
+		w.labs(class("a", "3GiB", "[1]"))
+		w.settle()
+		w.labs(class("a", "3GiB", "[1, 3, 4]"))
+		w.ask(reconcile.WishPowerOff, "a")
+		w.held("does not fit")
+		w.expect("a/1", 1, inventory.Off)
+		w.expect("a/2", 1, inventory.Saved)
+		w.expect("a/3", 1, inventory.Running)
+		_, err := w.hosts["h1"].Start(w.Context(), w.domain("a/1").UUID, hypervisor.Probe{})
+		w.must(err)
+		w.idle()
+	})
+}
+
+func TestImageThatFailedToCopyCanBeCorrectedAndADeletedOneComesBack(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "1GiB", "1"))
+		w.fail = func(_, call string) error { return map[string]error{"Stage": errors.New("cut off")}[call] }
+		w.held("cut off")
+		w.fail = nil
+		w.write("disk.raw", strings.Repeat("new!", 2048))
+		w.settle()
+		d := w.domain("a/1")
+		d.host.RemoveVolume(d.Machine.Disk.Base)
+		w.settle()
+		if _, back := d.host.Volume(d.Machine.Disk.Base); !back || w.domain("a/1").serial() != d.serial() {
+			w.Fatal("the image was not copied again, or the disk was replaced")
+		}
+	})
+}
+
+func TestVerbRetiresAndCreatesNothingUnasked(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "1GiB", "2"))
+		w.settle()
+		w.labs(class("a", "1GiB", "[1, 3]") + class("b", "lots", "1"))
+		w.ask(reconcile.WishShutdown, "a")
+		w.with(func(c *control.Controller) {
+			c.Scope = []reconcile.Target{{Lab: "a"}}
+			if o, err := c.Apply(w.Context()); err != nil || len(o.Faults.Labs)+len(o.Holds) > 0 {
+				w.Fatalf("got %+v, %v", o, err)
+			}
+		})
+		w.expect("", 2, inventory.Off)
+		if !w.domain("a/2").Stamp.Retired.IsZero() {
+			w.Fatal("a/2 was retired")
 		}
 	})
 }

@@ -21,6 +21,8 @@ type intake struct {
 
 	mu     sync.Mutex
 	images map[string]resolved
+	// scope, unless empty, has the only labs that are of interest.
+	scope []reconcile.Target
 }
 
 type resolved struct {
@@ -29,9 +31,9 @@ type resolved struct {
 }
 
 // read loads the spec, and sets about reading its images. The caller waits for done.
-func (c *Controller) read(ctx context.Context, r *reconcile.Records) *intake {
-	in := &intake{done: make(chan struct{}), images: map[string]resolved{}}
-	if in.spec, in.err = c.load(r); in.err != nil {
+func (c *Controller) read(ctx context.Context, r *reconcile.Input) *intake {
+	in := &intake{done: make(chan struct{}), images: map[string]resolved{}, scope: r.Scope}
+	if in.spec, in.err = c.load(&r.Records); in.err != nil {
 		close(in.done)
 		return in
 	}
@@ -39,7 +41,7 @@ func (c *Controller) read(ctx context.Context, r *reconcile.Records) *intake {
 	begun := map[string]bool{}
 	for _, l := range in.spec.Labs {
 		for _, m := range l.Machines {
-			if begun[m.Image.Name] {
+			if begun[m.Image.Name] || !in.concerns(l.Name) {
 				continue
 			}
 			begun[m.Image.Name] = true
@@ -66,21 +68,28 @@ func (c *Controller) load(r *reconcile.Records) (lab.Spec, error) {
 	return spec, err
 }
 
-// accept puts into r all of the spec that is sound and has been read. It returns
-// whether that is the whole of it.
-func (in *intake) accept(r *reconcile.Records) (f Faults, whole bool) {
+func (in *intake) concerns(name string) bool { return reconcile.Target{Lab: name}.In(in.scope) }
+
+// accept puts into r all of the spec that is sound and has been read.
+func (in *intake) accept(r *reconcile.Input) Faults {
+	r.Unread, r.Invalid = map[string]bool{}, map[string]bool{}
 	if in.err != nil {
-		return Faults{File: in.err}, true
+		for i := range r.Labs {
+			r.Invalid[r.Labs[i].Name] = true
+		}
+		return Faults{File: in.err}
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	f.Labs, whole = slices.Clone(in.spec.Invalid), true
+	f := Faults{Labs: slices.Clone(in.spec.Invalid)}
 	var labs []reconcile.Lab
 	var keep []string
 	for _, l := range in.spec.Labs {
 		switch accepted, err := in.withImages(l); {
+		case !in.concerns(l.Name):
+			keep = append(keep, l.Name)
 		case errors.Is(err, errUnread):
-			keep, whole = append(keep, l.Name), false
+			keep, r.Unread[l.Name] = append(keep, l.Name), true
 		case err != nil:
 			f.Labs = append(f.Labs, lab.Invalid{Lab: l.Name, Err: err})
 		default:
@@ -88,10 +97,10 @@ func (in *intake) accept(r *reconcile.Records) (f Faults, whole bool) {
 		}
 	}
 	for _, invalid := range f.Labs {
-		keep = append(keep, invalid.Lab)
+		keep, r.Invalid[invalid.Lab] = append(keep, invalid.Lab), true
 	}
 	r.Accept(in.spec.Site, labs, keep)
-	return f, whole
+	return f
 }
 
 var errUnread = errors.New("an image is still being read")

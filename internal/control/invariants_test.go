@@ -206,7 +206,7 @@ func (h *history) checkIsolated(d placed, addresses map[netip.Addr]bool) {
 			h.Fatalf("invariant 7: a card of %s has no filter", d.target)
 		}
 		filter, private := d.host.Filters()[i], !nic.Address.IsValid()
-		if !private && (addresses[nic.Address] || !slices.Contains(filter.Deny, netip.MustParsePrefix("192.0.2.1/32"))) {
+		if !private && (addresses[nic.Address] || !slices.Contains(filter.Hosts, netip.MustParseAddr("192.0.2.1"))) {
 			h.Fatalf("invariant 7: %s shares its address, or may reach its host: %+v", d.target, filter)
 		}
 		addresses[nic.Address] = true
@@ -225,6 +225,7 @@ func (h *history) heal() {
 	for _, host := range h.hosts {
 		host.SetSilent(false)
 	}
+	time.Sleep(time.Hour)
 	h.ask(reconcile.WishStart, "a")
 	h.ask(reconcile.WishStart, "b")
 	h.with(func(c *control.Controller) {

@@ -114,7 +114,9 @@ func (j *job) take(ctx context.Context, s reconcile.Step) error {
 	var detail string
 	switch s.Action {
 	case reconcile.Shutdown:
-		detail, err = j.shutdown(ctx, m)
+		if detail, err = j.shutdown(ctx, m); detail != "" {
+			s.Action = reconcile.Save
+		}
 	case reconcile.Save:
 		err = j.host.Save(ctx, m.UUID)
 	case reconcile.PowerOff:
@@ -168,6 +170,9 @@ func (j *job) build(ctx context.Context, m *reconcile.Machine) error {
 		if err != nil {
 			return fmt.Errorf("copy image %s: %w", m.Image.Name, err)
 		}
+	}
+	if m.Built {
+		return nil
 	}
 	return j.inTurn(func() error { return j.host.CreateDisk(ctx, overlay(j.site, m)) })
 }

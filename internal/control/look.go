@@ -47,15 +47,15 @@ func (c *Controller) Plan(ctx context.Context) (reconcile.Plan, Faults, error) {
 	if err != nil {
 		return reconcile.Plan{}, Faults{}, err
 	}
-	intake := c.read(ctx, &r)
+	in := c.input(r)
+	intake := c.read(ctx, &in)
 	<-intake.done
-	faults, _ := intake.accept(&r)
-	if r.Site.Name == "" {
+	faults := intake.accept(&in)
+	if in.Site.Name == "" {
 		return reconcile.Plan{}, Faults{}, faults.File
 	}
-	f := c.dial(r.Site)
+	f := c.dial(in.Site)
 	defer f.close()
-	in := c.input(r)
 	c.look(ctx, f, &in, f.names(), false)
 	for {
 		plan := reconcile.Next(in)
@@ -73,9 +73,10 @@ func (c *Controller) Validate(ctx context.Context) (lab.Spec, Faults, error) {
 	if err != nil {
 		return lab.Spec{}, Faults{}, err
 	}
-	intake := c.read(ctx, &r)
+	in := c.input(r)
+	intake := c.read(ctx, &in)
 	<-intake.done
-	faults, _ := intake.accept(&r)
+	faults := intake.accept(&in)
 	spec := intake.spec
 	spec.Labs = slices.DeleteFunc(spec.Labs, func(l lab.Lab) bool {
 		return slices.ContainsFunc(faults.Labs, func(i lab.Invalid) bool { return i.Lab == l.Name })

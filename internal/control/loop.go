@@ -95,7 +95,7 @@ func (r *run) begin(ctx context.Context) error {
 
 // reread takes up the spec as it is now.
 func (r *run) reread(ctx context.Context) error {
-	intake := r.read(ctx, &r.in.Records)
+	intake := r.read(ctx, &r.in)
 	r.wg.Go(func() { <-intake.done })
 	if len(r.stations) > 0 && intake.err == nil {
 		// The hosts of a run are fixed. A changed site waits for the next.
@@ -110,9 +110,8 @@ func (r *run) reread(ctx context.Context) error {
 }
 
 func (r *run) accept() error {
-	faults, whole := r.intake.accept(&r.in.Records)
-	r.outcome.Faults, r.in.Unsettled, r.stale = faults, !whole, true
-	if faults.File != nil {
+	r.outcome.Faults, r.stale = r.intake.accept(&r.in), true
+	if r.outcome.Faults.File != nil {
 		return nil
 	}
 	return r.Store.Accept(&r.in.Records)
@@ -180,14 +179,14 @@ func (r *run) awaiting() bool {
 }
 
 func (r *run) imagesRead() <-chan struct{} {
-	if r.in.Unsettled {
+	if len(r.in.Unread) > 0 {
 		return r.intake.done
 	}
 	return nil
 }
 
 func (r *run) idle() bool {
-	return !r.stale && !r.in.Unsettled && len(r.in.Busy) == 0 && len(r.plan.Survey) == 0 &&
+	return !r.stale && len(r.in.Unread) == 0 && len(r.in.Busy) == 0 && len(r.plan.Survey) == 0 &&
 		!slices.ContainsFunc(r.plan.Tasks, func(t reconcile.Task) bool { return !r.trials[t.Pod.ID].givenUp() })
 }
 
@@ -219,6 +218,12 @@ func (r *run) readIntents(ctx context.Context) error {
 	fresh := slices.DeleteFunc(slices.Clone(intents), func(i reconcile.Intent) bool { return i.ID <= latest })
 	if len(fresh) == 0 {
 		return nil
+	}
+	// One person's request must not wait for the end of another's.
+	for _, i := range fresh {
+		if len(r.in.Scope) > 0 {
+			r.in.Scope = append(slices.Clip(r.in.Scope), i.Target)
+		}
 	}
 	for _, st := range r.stations {
 		for _, j := range st.jobs {

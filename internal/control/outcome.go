@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"vclab/hypervisor"
+	"vclab/internal/lab"
 	"vclab/internal/reconcile"
 	"vclab/internal/store"
 )
@@ -124,7 +125,21 @@ func (r *run) conclude() {
 		}
 		o.Holds = append(o.Holds, h)
 	}
+	r.confine()
 	slices.SortStableFunc(o.Holds, func(a, b reconcile.Hold) int { return a.Target.Compare(b.Target) })
 	slices.SortStableFunc(o.Done, func(a, b Deed) int { return a.Compare(b.Target) })
 	slices.SortFunc(o.Boots, func(a, b Timing) int { return a.Compare(b.Target) })
+}
+
+// confine leaves out of the outcome the troubles that have no bearing on the targets asked for.
+func (r *run) confine() {
+	if len(r.Scope) == 0 {
+		return
+	}
+	o := &r.outcome
+	o.Faults.Labs = slices.DeleteFunc(o.Faults.Labs, func(i lab.Invalid) bool { return !reconcile.Target{Lab: i.Lab}.In(r.Scope) })
+	o.Holds = slices.DeleteFunc(o.Holds, func(h reconcile.Hold) bool { return h.Target.Lab != "" && !h.Target.In(r.Scope) })
+	if !slices.ContainsFunc(r.in.Intents, func(i reconcile.Intent) bool { return !i.Settled && i.Target.In(r.Scope) }) {
+		o.Holds = nil
+	}
 }

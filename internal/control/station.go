@@ -93,7 +93,7 @@ func (s *shared) event(p *reconcile.Pod, kind store.Kind, machine, detail string
 
 // hostAddresses returns the addresses of the site's hosts, which no seat may
 // reach even if they are public. Only those of home are indispensable.
-func (s *shared) hostAddresses(ctx context.Context, home *station) ([]netip.Prefix, error) {
+func (s *shared) hostAddresses(ctx context.Context, home *station) ([]netip.Addr, error) {
 	s.addressesMu.Lock()
 	defer s.addressesMu.Unlock()
 	var asked []*station
@@ -115,13 +115,8 @@ func (s *shared) hostAddresses(ctx context.Context, home *station) ([]netip.Pref
 			return nil, errs[i]
 		}
 	}
-	var all []netip.Prefix
-	for _, addresses := range s.addresses {
-		for _, a := range addresses {
-			all = append(all, netip.PrefixFrom(a, a.BitLen()))
-		}
-	}
-	slices.SortFunc(all, netip.Prefix.Compare)
+	all := slices.Concat(slices.Collect(maps.Values(s.addresses))...)
+	slices.SortFunc(all, netip.Addr.Compare)
 	return slices.Compact(all), nil
 }
 

@@ -191,7 +191,11 @@ func (w *world) target(s string) reconcile.Target {
 
 func (w *world) ask(wish reconcile.Wish, target string) {
 	w.with(func(c *control.Controller) {
-		_, err := c.Store.Ask([]reconcile.Intent{{Wish: wish, Target: w.target(target), At: time.Now()}})
+		i := reconcile.Intent{Wish: wish, Target: w.target(target), At: time.Now()}
+		if !wish.Power() {
+			i.Until = i.At.Add(time.Hour)
+		}
+		_, err := c.Store.Ask([]reconcile.Intent{i})
 		w.must(err)
 	})
 }

@@ -24,6 +24,12 @@ type File struct {
 	Path string `json:"path"`
 }
 
+// Same is whether two images boot the same content, wherever their files are.
+func (i Image) Same(o Image) bool {
+	i.Name, i.Disk.Path, i.Kernel.Path, i.Initrd.Path = o.Name, o.Disk.Path, o.Kernel.Path, o.Initrd.Path
+	return i == o
+}
+
 // Files returns the disk, then the kernel and the initrd if there are any.
 func (i Image) Files() []File {
 	files := []File{i.Disk}

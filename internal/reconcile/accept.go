@@ -27,6 +27,14 @@ func (r *Records) CheckSite(site lab.Site) error {
 		return fmt.Errorf("site: the state folder %s belongs to site %q, not %q; put the name back, or choose another state_dir",
 			site.StateDir, r.Site.Name, site.Name)
 	}
+	for _, h := range r.Hosts {
+		for _, used := range h.Uplinks {
+			if used != site.Uplink.Subnet && used.Overlaps(site.Uplink.Subnet) {
+				return fmt.Errorf("uplink.subnet: %s overlaps %s, which machines still use; choose a range apart from it, and each moves there at its next cold boot",
+					site.Uplink.Subnet, used)
+			}
+		}
+	}
 	hosts := map[string]bool{}
 	for _, h := range site.Hosts {
 		hosts[h.Name] = true
@@ -50,11 +58,15 @@ func (r *Records) Accept(site lab.Site, labs []Lab, keep []string) {
 	for i := range labs {
 		fresh[labs[i].Name] = true
 	}
+	// A new lab that cannot be read may be an old one under another name.
+	unsure := slices.ContainsFunc(keep, func(name string) bool {
+		return !slices.ContainsFunc(r.Labs, func(l Lab) bool { return l.Name == name })
+	})
 	labs = slices.Clone(labs)
 	for _, old := range r.Labs {
 		switch {
 		case fresh[old.Name]:
-		case slices.Contains(keep, old.Name):
+		case slices.Contains(keep, old.Name), unsure:
 			labs = append(labs, old)
 		case hasPods[old.Name]:
 			old.Seats = nil

@@ -15,8 +15,8 @@ func (pl *planner) amend(t *Task, old *Pod) {
 	for i := range t.Pod.Machines {
 		pl.amendTrash(t, &t.Pod.Machines[i])
 	}
-	if l != nil && (!slices.Equal(old.Allow, l.Allow) || !slices.Equal(old.Deny, pl.Site.Uplink.Deny)) {
-		t.Pod.Allow, t.Pod.Deny = l.Allow, pl.Site.Uplink.Deny
+	if l != nil && (!slices.Equal(old.Allow, l.Allow) || !slices.Equal(old.Deny, pl.Site.Uplink.Deny) || old.Hosts != pl.fleet) {
+		t.Pod.Allow, t.Pod.Deny, t.Pod.Hosts = l.Allow, pl.Site.Uplink.Deny, pl.fleet
 		t.change(Amend, "")
 	}
 	// All that may need more of the host is admitted together, or not at all.
@@ -52,10 +52,16 @@ func (pl *planner) trashWish(p *Pod, m *Machine) Wish {
 	return i.Wish
 }
 
+// purgeInUse is whether somebody has started a machine that is about to be purged.
+func (pl *planner) purgeInUse(p *Pod, m *Machine) bool {
+	d, _ := pl.domain(p, m)
+	return !m.Live() && !m.Purging && d.Power.Active() && pl.trashWish(p, m) == WishPurge
+}
+
 func (pl *planner) amendTrash(t *Task, m *Machine) {
 	wanted := pl.wanted(&t.Pod, m)
 	switch {
-	case pl.leaving(&t.Pod, m) && (m.Kept || !pl.guarded[t.Pod.Lab]):
+	case pl.leaving(&t.Pod, m) && (m.Kept || len(pl.Scope) == 0 && !pl.guarded[t.Pod.Lab]):
 		m.Approved = m.Kept || pl.intents.asked(Target{Lab: t.Pod.Lab}, WishRetire, time.Time{})
 		m.Retired, m.Kept = pl.Now, false
 		t.change(Retire, m.Name)
@@ -63,6 +69,11 @@ func (pl *planner) amendTrash(t *Task, m *Machine) {
 		m.Kept = false
 		t.change(Amend, m.Name)
 	case !m.Live() && !m.Purging && !wanted && pl.trashWish(&t.Pod, m) == WishPurge:
+		// Unless its lab has been read whole, the seat may be on its way back.
+		if pl.Invalid[t.Pod.Lab] || pl.Unread[t.Pod.Lab] {
+			pl.leaveOpen(t.Pod.Target())
+			return
+		}
 		m.Purging = true
 		t.change(Amend, m.Name)
 	}
@@ -72,8 +83,8 @@ func (pl *planner) revive(t *Task, m *Machine) {
 	if m.Live() || m.Purging {
 		return
 	}
-	if wanted := pl.wanted(&t.Pod, m); wanted || pl.trashWish(&t.Pod, m) == WishRestore {
-		m.Retired, m.Approved, m.Kept = time.Time{}, false, !wanted
+	if wanted := pl.wanted(&t.Pod, m); wanted && pl.mayGrow(t.Pod.Target()) || pl.trashWish(&t.Pod, m) == WishRestore {
+		m.Since, m.Retired, m.Approved, m.Kept = pl.Now, time.Time{}, false, !wanted
 		t.change(Restore, m.Name)
 	}
 }
@@ -87,7 +98,7 @@ func (pl *planner) refit(t *Task, l *Lab) {
 		m := p.Machine(spec.Name)
 		if m == nil {
 			// While the old machines wait for a person, so do their replacements.
-			if pl.outdated == nil && !pl.guarded[p.Lab] {
+			if pl.outdated == nil && !pl.guarded[p.Lab] && pl.mayGrow(p.Target()) {
 				p.Machines = append(p.Machines, pl.newMachine(l, p, spec))
 				t.change(Create, spec.Name)
 			}
@@ -96,6 +107,13 @@ func (pl *planner) refit(t *Task, l *Lab) {
 		if m.Ready != spec.Image.Ready && m.Image.Name == spec.Image.Name {
 			m.Ready = spec.Image.Ready
 			t.change(Amend, m.Name)
+		}
+		// Until it has a disk a machine is bound to no image, and after that to no path.
+		if current := l.image(spec.Image.Name); m.Image != current && !m.Purging && pl.lacksImage(p, m) {
+			if unbuilt := !m.Built && !pl.hosts[p.Host].pool.Has(m.Disk); unbuilt || m.Image.Same(current) {
+				m.Image, m.Ready = current, spec.Image.Ready
+				t.change(Amend, m.Name)
+			}
 		}
 		want := pl.hardware(l, spec, m)
 		if m.Purging || want.equal(m.Hardware) {

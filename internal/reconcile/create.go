@@ -16,7 +16,7 @@ func (pl *planner) newPod(l *Lab, seat string) Pod {
 	id := pl.newID(l.Name, seat)
 	p := Pod{
 		ID: id, Lab: l.Name, Seat: seat, Created: pl.Now, User: l.User, Password: derivePassword(pl.Secret, id),
-		Allow: l.Allow, Deny: pl.Site.Uplink.Deny,
+		Allow: l.Allow, Deny: pl.Site.Uplink.Deny, Hosts: pl.fleet,
 	}
 	for _, spec := range l.Machines {
 		p.Machines = append(p.Machines, pl.newMachine(l, &p, spec))
@@ -29,7 +29,7 @@ func (pl *planner) newID(parts ...string) string {
 }
 
 func (pl *planner) newMachine(l *Lab, p *Pod, spec lab.Machine) Machine {
-	m := Machine{ID: pl.newID(p.ID, spec.Name), Name: spec.Name, Image: l.image(spec.Image.Name), Ready: spec.Image.Ready}
+	m := Machine{ID: pl.newID(p.ID, spec.Name), Name: spec.Name, Since: pl.Now, Image: l.image(spec.Image.Name), Ready: spec.Image.Ready}
 	m.name(pl.site, p, len(l.Machines) == 1)
 	m.Hardware = pl.hardware(l, spec, &m)
 	return m
@@ -155,7 +155,7 @@ func (pl *planner) address(p *Pod) *Hold {
 			if !ok {
 				return &Hold{
 					Target: p.Target(), Reason: fmt.Sprintf("network %s has no free address left in %s", n.Network, n.Address),
-					Remedy: "give it a larger subnet, or purge the trash",
+					Remedy: "give it a larger subnet, apart from this one; or purge the trash",
 				}
 			}
 			n.Address, n.MAC = netip.PrefixFrom(a, n.Address.Bits()), cmp.Or(n.MAC, pl.uplinkMAC(a))

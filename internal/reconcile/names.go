@@ -133,8 +133,8 @@ func Gateway(subnet netip.Prefix) netip.Addr { return subnet.Masked().Addr().Nex
 // can read it, so it has no password; nor anything that changes at each boot.
 func (p *Pod) Stamp(site string, m *Machine) inventory.Stamp {
 	record, machine := *p, *m
-	machine.Built, machine.Defined, machine.Stamped, machine.Boot = false, "", "", Boot{}
-	record.Password, record.Filtered, record.Unplugged, record.Machines = "", "", nil, []Machine{machine}
+	machine.Built, machine.Defined, machine.Stamped, machine.Boot, machine.Obeyed = false, "", "", Boot{}, 0
+	record.Password, record.Hosts, record.Filtered, record.Unplugged, record.Machines = "", "", "", nil, []Machine{machine}
 	return inventory.Stamp{
 		Version: inventory.StampVersion, Site: site, UUID: m.UUID,
 		Lab: p.Lab, Seat: p.Seat, Machine: m.Name, Retired: m.Retired, Record: encode(record),
@@ -153,10 +153,13 @@ func (m *Machine) definitionHash() string { return deriveID("", encode(m.Hardwar
 // rulesKey is all that the pod's filters depend on.
 type rulesKey struct {
 	Allow, Deny []netip.Prefix
+	Hosts       string
 	NICs        []NIC
 }
 
-func (p *Pod) rulesHash() string { return deriveID("", encode(rulesKey{p.Allow, p.Deny, p.NICs()})) }
+func (p *Pod) rulesHash() string {
+	return deriveID("", encode(rulesKey{p.Allow, p.Deny, p.Hosts, p.NICs()}))
+}
 
 // NICs returns the cards of all the pod's machines.
 func (p *Pod) NICs() []NIC {

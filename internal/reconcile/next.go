@@ -72,6 +72,11 @@ func (pl *planner) tend(p *Pod) {
 			Target: p.Target(), Host: p.Host, Reason: "there is a second copy of it on " + twin,
 			Remedy: "find out which disk has the student's work, and undefine the other copy with virsh",
 		})
+	case slices.ContainsFunc(p.Machines, func(m Machine) bool { return pl.purgeInUse(p, &m) }):
+		pl.hold(Hold{
+			Target: p.Target(), Host: p.Host, Reason: "it is not purged, because it is running",
+			Remedy: "if nobody is using it, vclab apply saves it; then purge again",
+		})
 	default:
 		t := Task{Pod: p.Clone()}
 		pl.amend(&t, p)
@@ -83,10 +88,10 @@ func (pl *planner) tend(p *Pod) {
 func (pl *planner) enrol(l *Lab) {
 	for _, seat := range l.Seats {
 		target := Target{Lab: l.Name, Seat: seat}
-		if pl.pods[target] != nil || !target.In(pl.Scope) {
+		if pl.pods[target] != nil || !target.In(pl.Scope) || !pl.mayGrow(target) {
 			continue
 		}
-		if pl.outdated != nil || pl.Unsettled || pl.trusted == 0 || !pl.surveyed(pl.Site.Hosts...) {
+		if pl.outdated != nil || pl.Unread[l.Name] || pl.trusted == 0 || !pl.surveyed(pl.Site.Hosts...) {
 			pl.leaveOpen(target)
 			continue
 		}
@@ -109,6 +114,14 @@ func (pl *planner) enrol(l *Lab) {
 		}
 		pl.finish(&t)
 	}
+}
+
+// mayGrow is whether machines may be created or brought back for a seat. A verb
+// that acts on a few targets does that only if it was asked to start them.
+func (pl *planner) mayGrow(t Target) bool {
+	return len(pl.Scope) == 0 || slices.ContainsFunc(pl.Intents, func(i Intent) bool {
+		return i.Wish.Run() && !i.Settled && i.Target.Overlaps(t)
+	})
 }
 
 func noRoom(t Target, refusal placement.Refusal) Hold {
@@ -174,7 +187,7 @@ func (pl *planner) settle() {
 			// Approval must not outlive what it was given for.
 			open = pl.retiring[pod.Lab]
 		}
-		if !i.Settled && looked && !open && !pl.Unsettled {
+		if !i.Settled && looked && !open && !pl.Unread[pod.Lab] {
 			pl.plan.Settled = append(pl.plan.Settled, i.ID)
 		}
 	}

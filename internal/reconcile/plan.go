@@ -24,9 +24,9 @@ type Input struct {
 	Busy map[string]bool
 	// Scope, unless empty, limits the plan to these targets.
 	Scope []Target
-	// Unsettled is set while part of the spec is still being read. No pod is placed
-	// until it is whole, so that placement does not depend on what is read first.
-	Unsettled bool
+	// Unread are the labs whose images are still being read, and Invalid those
+	// whose input is wrong. Labs has them as they were last accepted.
+	Unread, Invalid map[string]bool
 }
 
 // See takes in an observation.

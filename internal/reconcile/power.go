@@ -19,6 +19,8 @@ type desire struct {
 	wish Wish
 	// since is when a person asked for it. It is zero for the lab's own standing wish.
 	since time.Time
+	// intent is the id of their request.
+	intent int64
 }
 
 func (v *view) desire(p *Pod, m *Machine) desire {
@@ -27,10 +29,11 @@ func (v *view) desire(p *Pod, m *Machine) desire {
 		return desire{wish: WishSave}
 	}
 	switch i := v.intents.latest(p.TargetOf(m), Wish.Power); {
-	case i.Wish == "":
+	case i.Wish == "" || i.At.Before(m.Since):
+		// Nobody who asked could have meant a machine that was not there.
 		return desire{wish: WishStart}
-	case !i.Settled:
-		return desire{i.Wish, i.At}
+	case !i.Settled && i.ID > m.Obeyed:
+		return desire{i.Wish, i.At, i.ID}
 	case i.Wish.Run():
 		return desire{wish: WishStart}
 	default:
@@ -56,7 +59,7 @@ func (pl *planner) power(t *Task, m *Machine) (start, bool) {
 		d.Power = inventory.Off
 	}
 	if !want.wish.Run() {
-		pl.stop(t, m, d, want.wish)
+		pl.stop(t, m, d, want)
 		return start{}, false
 	}
 	s := start{machine: m, action: Start, due: want.since, arrived: pl.Began}
@@ -79,7 +82,8 @@ func (pl *planner) power(t *Task, m *Machine) (start, bool) {
 	return start{}, false
 }
 
-func (pl *planner) stop(t *Task, m *Machine, d inventory.Domain, wish Wish) {
+func (pl *planner) stop(t *Task, m *Machine, d inventory.Domain, want desire) {
+	wish := want.wish
 	var action Action
 	switch {
 	case wish == WishPowerOff && d.Power != inventory.Off:
@@ -97,7 +101,8 @@ func (pl *planner) stop(t *Task, m *Machine, d inventory.Domain, wish Wish) {
 	case action != "":
 		m.Boot.Answered = m.Boot.Answered && sameBoot(m, d)
 		t.step(action, m.Name)
-	case released:
+	case released || want.intent != 0:
+		m.Obeyed = max(m.Obeyed, want.intent)
 		t.change(Amend, m.Name)
 	}
 }

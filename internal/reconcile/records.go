@@ -55,6 +55,8 @@ type Pod struct {
 	// Allow and Deny adjust what the uplink lets through.
 	Allow []netip.Prefix `json:"allow,omitempty"`
 	Deny  []netip.Prefix `json:"deny,omitempty"`
+	// Hosts is a hash of the site's hosts, whose addresses the filters block.
+	Hosts string `json:"hosts,omitempty"`
 	// Filtered is the hash of the rules that the host last took.
 	Filtered string `json:"filtered,omitempty"`
 	// Unplugged are cards that no machine has any more, and whose filters and
@@ -80,6 +82,10 @@ type Machine struct {
 	// Hardware is what the host has promised. It changes only while the machine is off.
 	Hardware Hardware `json:"hardware"`
 
+	// Since is when the machine was created or last restored.
+	Since time.Time `json:"since"`
+	// Obeyed is the id of the last intent about its power that was carried out.
+	Obeyed int64 `json:"obeyed,omitempty"`
 	// Retired is when the machine went to the trash; Approved, that a person saw to it.
 	Retired  time.Time `json:"retired,omitzero"`
 	Approved bool      `json:"approved,omitempty"`

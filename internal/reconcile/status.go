@@ -57,13 +57,27 @@ func Status(in Input) ([]MachineStatus, []Hold) {
 				Target: p.TargetOf(m), Host: p.Host, Domain: m.Domain, Address: m.Address(),
 				Requested: m.Boot.Requested, Dispatched: m.Boot.Dispatched, Ready: m.Boot.Ready,
 			}
-			if s.State, s.Detail = v.state(p, m); s.Detail == "" && v.pending(p, m) {
-				s.Detail = pendingHardware
+			if s.State, s.Detail = v.state(p, m); s.Detail == "" {
+				s.Detail = v.remark(p, m)
 			}
 			machines = append(machines, s)
 		}
 	}
 	return machines, v.siteHolds()
+}
+
+// remark says why a machine is not as lab.toml alone would have it.
+func (v *view) remark(p *Pod, m *Machine) string {
+	i := v.intents.latest(p.TargetOf(m), Wish.Power)
+	switch {
+	case v.pending(p, m):
+		return pendingHardware
+	case i.Wish != "" && !v.desire(p, m).wish.Run():
+		return "stopped by " + i.By
+	case m.Boot.Halted:
+		return "powered off from inside"
+	}
+	return ""
 }
 
 // pending is whether lab.toml asks for hardware that the machine does not have.

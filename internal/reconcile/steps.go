@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"vclab/internal/image"
 	"vclab/inventory"
 	"vclab/placement"
 )
@@ -52,7 +53,7 @@ func (pl *planner) provide(t *Task, m *Machine) bool {
 		return defined
 	case !m.Live() && !defined:
 		return false
-	case !m.Built:
+	case !m.Built, m.Live() && pl.lacksImage(p, m):
 		t.step(Build, m.Name)
 	}
 	d, _ := pl.domain(p, m)
@@ -63,6 +64,15 @@ func (pl *planner) provide(t *Task, m *Machine) bool {
 		t.step(Restamp, m.Name)
 	}
 	return true
+}
+
+// lacksImage is whether any of the files that a machine boots from is not on its host.
+func (v *view) lacksImage(p *Pod, m *Machine) bool {
+	pool := v.hosts[p.Host].pool
+	return slices.ContainsFunc(m.Image.Files(), func(f image.File) bool {
+		volume, mark := FileVolume(v.site, f)
+		return !pool.Has(volume) || !pool.Has(mark)
+	})
 }
 
 // launch starts all of the pod's machines that are due, or none of them.

@@ -17,6 +17,8 @@ type view struct {
 	pods    map[Target]*Pod
 	hosts   map[string]*hostView
 	intents intents
+	// fleet is a hash of the hosts' URIs.
+	fleet string
 	// trusted counts the hosts that are not in doubt.
 	trusted int
 	// known maps the UUID of each machine in the ledger to its pod.
@@ -56,6 +58,7 @@ func newView(in Input) *view {
 	}
 	for _, h := range in.Site.Hosts {
 		v.hosts[h.Name] = &hostView{Host: h}
+		v.fleet = deriveID(v.fleet, h.URI)
 	}
 	for i, r := range in.Hosts {
 		if h := v.hosts[r.Name]; h != nil {

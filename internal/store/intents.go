@@ -64,3 +64,15 @@ func (s *Store) Settle(ids []int64) error {
 		return nil
 	})
 }
+
+// Withdraw takes back intents, whether or not they have been carried out.
+func (s *Store) Withdraw(ids []int64) error {
+	return s.write(func(tx *sql.Tx) error {
+		for _, id := range ids {
+			if _, err := tx.Exec("DELETE FROM intents WHERE id = ?", id); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
