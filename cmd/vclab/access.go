@@ -26,8 +26,8 @@ func (a *app) accessCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asCSV, "csv", false, "print the result as CSV")
-	a.reports(cmd).MarkFlagsMutuallyExclusive("csv", "json")
-	return cmd
+	either(cmd, "csv", "json")
+	return a.reports(cmd)
 }
 
 type accessJSON struct {

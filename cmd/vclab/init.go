@@ -37,6 +37,9 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 func (a *app) initialise(ctx context.Context, o initOptions) error {
+	if err := hypervisor.CheckURI(o.uri); err != nil {
+		return err
+	}
 	config := hypervisor.Config{Name: "local", URI: o.uri, Pool: "default", Deadline: a.deadline}
 	seen, problem := survey(ctx, &config)
 	if ctx.Err() != nil {

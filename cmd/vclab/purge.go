@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -38,7 +37,7 @@ No other verb destroys a disk.`,
 
 func (a *app) purge(cmd *cobra.Command, args []string, o purgeOptions) error {
 	var doomed []held
-	var spared int
+	var recent, wanted int
 	err := a.withLedger(func(s *site, ledger control.Ledger) error {
 		// Without the whole spec, a seat that is coming back would look abandoned.
 		if ledger.Faults.File != nil {
@@ -48,18 +47,26 @@ func (a *app) purge(cmd *cobra.Command, args []string, o purgeOptions) error {
 		if err != nil {
 			return err
 		}
-		trash := selection(ledger, scope, true)
-		doomed = slices.DeleteFunc(slices.Clone(trash), func(h held) bool {
-			return !h.machine.Purging && (s.Now().Sub(h.machine.Retired) < o.olderThan || ledger.MayWant(h.target()))
-		})
-		spared = len(trash) - len(doomed)
+		for _, h := range selection(ledger, scope, true) {
+			switch {
+			case !h.machine.Purging && ledger.MayWant(h.target()):
+				wanted++
+			case !h.machine.Purging && s.Now().Sub(h.machine.Retired) < o.olderThan:
+				recent++
+			default:
+				doomed = append(doomed, h)
+			}
+		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	if spared > 0 {
-		fmt.Fprintf(a.stderr, "vclab: keeping %s retired too lately (see --older-than), or that lab.toml may want back\n", count(spared, "machine"))
+	if recent > 0 {
+		fmt.Fprintf(a.stderr, "vclab: keeping %s retired in the last %s (see --older-than)\n", count(recent, "machine"), (*duration)(&o.olderThan))
+	}
+	if wanted > 0 {
+		fmt.Fprintf(a.stderr, "vclab: keeping %s that lab.toml asks for again, or whose lab is invalid\n", count(wanted, "machine"))
 	}
 	if len(doomed) == 0 && !o.dryRun || len(doomed) == 0 && !a.json {
 		return a.printOutcome(control.Outcome{}, "Nothing to purge.")

@@ -94,7 +94,12 @@ func moment(t time.Time) string {
 }
 
 func printError(w io.Writer, err error) {
-	for line := range strings.Lines(err.Error()) {
+	// cobra spreads its suggestion for a mistyped verb over several lines.
+	text, verbs, mistyped := strings.Cut(err.Error(), "\n\nDid you mean this?\n")
+	if mistyped {
+		text += "; did you mean " + strings.Join(strings.Fields(verbs), " or ") + "?"
+	}
+	for line := range strings.Lines(text) {
 		fmt.Fprintln(w, "vclab:", plain(strings.TrimSpace(line)))
 	}
 }

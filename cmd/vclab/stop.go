@@ -27,6 +27,6 @@ shutdown_timeout is saved to disk. apply leaves them stopped until vclab start.`
 	}
 	cmd.Flags().BoolVar(&save, "save", false, "save memory to disk, so that start carries on where the guest was")
 	cmd.Flags().BoolVar(&force, "force", false, "pull the plug and discard saved memory; the disk is kept")
-	cmd.MarkFlagsMutuallyExclusive("save", "force")
+	either(cmd, "save", "force")
 	return a.changes(cmd)
 }
