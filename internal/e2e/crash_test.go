@@ -1,0 +1,157 @@
+package e2e
+
+import (
+	"flag"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+)
+
+var seed = flag.Uint64("seed", 1, "varies the moments at which vclab is killed")
+
+// moment says when a run of vclab has got far enough to be killed. Moments are tied to what
+// shows on the host, not to the clock, so that they fall alike on a fast machine and a slow one.
+type moment func(*process) bool
+
+func said(event string) moment {
+	return func(p *process) bool { return strings.Contains(p.stderr.String(), " INF "+event+" ") }
+}
+
+func (s *site) appeared(pattern string, n int) moment {
+	return func(*process) bool { return len(s.files(1, pattern)) >= n }
+}
+
+func (s *site) dwindled(pattern string, n int) moment {
+	return func(*process) bool { return len(s.files(1, pattern)) <= n }
+}
+
+// killAt kills vclab within a few milliseconds of the moment, and says whether it was still running.
+func (s *site) killAt(when moment, random *rand.Rand, args ...string) bool {
+	s.t.Helper()
+	p := s.start(append(args, "-v")...)
+	for deadline := time.Now().Add(patience); !when(p) && !p.ended() && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+	time.Sleep(time.Duration(random.Int64N(int64(8 * time.Millisecond))))
+	if p.kill() {
+		s.t.Logf("killed %s", p)
+		return true
+	}
+	p.exits(0)
+	return false
+}
+
+// wantPodUp requires the pod's two machines and nothing else, ready and in touch with each other.
+func (s *site) wantPodUp() {
+	s.t.Helper()
+	s.wantMachines("net/1/client running", "net/1/router running")
+	s.wantNoStrays()
+	equal(s.t, "states", s.states(), map[string]string{"net/1/client": "ready", "net/1/router": "ready"})
+	equal(s.t, "host name", s.sh(s.machine("net/1/client"), "hostname"), "net-1-client")
+	s.sh(s.machine("net/1/router"), reach("192.168.50.20")+" && "+reach(internet))
+	s.changesNothing(func() { s.vclab("apply").says("Nothing to do.") })
+}
+
+func (s *site) wantPodRetired() {
+	s.t.Helper()
+	s.wantMachines("net/1/client saved retired", "net/1/router saved retired")
+	s.wantNoStrays()
+}
+
+// dropImages makes the next pod begin with an upload.
+func (s *site) dropImages() {
+	s.t.Helper()
+	s.virshEach(1, "vol-delete --pool default", s.files(1, poolDir+"*.image.*"))
+}
+
+func TestNextRunConvergesAfterKill(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	random := rand.New(rand.NewPCG(*seed, 0))
+	const definitions, networks, filters = "etc/qemu/*.xml", "etc/qemu/networks/*.xml", "etc/nwfilter/vclab*"
+	saving := s.appeared(memoryDir+"*", 1)
+	purgesKilled := 0
+
+	// Each round is a pod's whole life, with one kill as it is made, one as it is retired and one as it is purged.
+	for _, round := range []struct {
+		name                  string
+		create, retire, purge moment
+	}{
+		{"ClaimingTheHost", s.appeared(poolDir+"*.controller.*", 1), said("retire"), s.dwindled(filters, 2)},
+		{"Uploading", s.appeared(poolDir+"*.image.*", 3), saving, s.dwindled(networks, 1)},
+		{"MakingDisks", s.appeared(poolDir+"*.qcow2", 1), said("save"), s.dwindled(memoryDir+"*", 1)},
+		{"Defining", s.appeared(poolDir+"*.seed", 1), s.appeared(memoryDir+"*", 2), s.dwindled(definitions, 1)},
+		{"MakingNetworks", s.appeared(networks, 1), said("retire"), s.dwindled(poolDir+"*.seed", 1)},
+		{"StartingQEMU", s.appeared("run/libvirt/qemu/*.pid", 2), saving, s.dwindled(poolDir+"*.qcow2", 1)},
+		{"Booting", func(*process) bool { return len(strings.Fields(s.virsh(1, "list", "--state-running", "--name"))) == 2 }, said("save"), said("purge")},
+	} {
+		s.step(round.name, func(t *testing.T) {
+			s.setLab("net", "seats = 1", twoMachines)
+			if !s.killAt(round.create, random, "apply") {
+				t.Fatal("apply ended before it could be killed")
+			}
+			s.vclab("apply")
+			s.wantPodUp()
+
+			s.unset("labs.net")
+			s.killAt(round.retire, random, "apply")
+			s.vclab("apply")
+			s.wantPodRetired()
+
+			if s.killAt(round.purge, random, purge...) {
+				purgesKilled++
+			}
+			s.vclab("apply")
+			s.wantBare()
+			s.dropImages()
+		})
+	}
+	if purgesKilled == 0 {
+		t.Error("every purge ended before it could be killed")
+	}
+}
+
+// Each run is killed a little later than the last, so that recovery is itself interrupted.
+func TestRunsKilledOneAfterAnotherConverge(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 2)
+	random := rand.New(rand.NewPCG(*seed, 1))
+	harry := func(args ...string) {
+		s.t.Helper()
+		for life, kills := 5*time.Millisecond, 0; ; life, kills = life+life/4, kills+1 {
+			began := time.Now()
+			if !s.killAt(func(*process) bool { return time.Since(began) > life }, random, args...) {
+				if kills == 0 {
+					s.t.Errorf("%s ended before it could be killed", args[0])
+				}
+				return
+			}
+		}
+	}
+
+	s.step("Creating", func(*testing.T) {
+		s.setLab("net", "seats = 1", twoMachines)
+		harry("apply")
+		s.wantPodUp()
+		s.scribble(s.machine("net/1/client"), "essay")
+	})
+	retire := func(*testing.T) {
+		s.unset("labs.net")
+		harry("apply")
+		s.wantPodRetired()
+	}
+	s.step("Retiring", retire)
+	s.step("Restoring", func(*testing.T) {
+		s.setLab("net", "seats = 1", twoMachines)
+		harry("apply")
+		s.wantPodUp()
+		s.wantNotes(s.machine("net/1/client"), "essay", "essay")
+	})
+	s.step("Purging", func(t *testing.T) {
+		retire(t)
+		harry(purge...)
+		s.vclab("apply")
+		s.wantBare()
+	})
+}
