@@ -59,7 +59,8 @@ func TestBadInputGivesOneMessageAndHarmsNothing(t *testing.T) {
 				s.start("apply").exits(c.code).saysOnly(c.lines, c.says...)
 				s.tables = maps.Clone(good)
 				s.write()
-				s.vclab("apply").says("Nothing to do.")
+				s.vclab("apply")
+				s.vclab("plan", "--check")
 			})
 		})
 	}

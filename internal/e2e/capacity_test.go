@@ -7,6 +7,7 @@ import (
 func TestPromisesNeverExceedCapacity(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 2)
+	s.useBootSector()
 	// Each cap leaves a host room for two machines of five. On disk, a machine may grow to
 	// its 64 MiB and save its 128 MiB, beside one copy of the image.
 	for _, c := range []struct{ name, host, says string }{
@@ -19,13 +20,13 @@ func TestPromisesNeverExceedCapacity(t *testing.T) {
 		s.step(c.name, func(t *testing.T) {
 			s.setHost(1, c.host)
 			s.setHost(2, c.host)
-			s.setLab("intro", "seats = 5", `bandwidth = "100Mbit"`, "networks = []")
-			// A stopped machine is promised its room all the same, and costs no boot.
-			s.start("stop", "intro").exits(3)
+			s.setLab("intro", "seats = 5", `disk = "64MiB"`, `bandwidth = "100Mbit"`, "networks = []")
 			s.start("apply").exits(3).says("intro/5", "does not fit now", c.says)
-			s.wantMachines("intro/1/main off", "intro/2/main off", "intro/3/main off", "intro/4/main off")
+			s.wantMachines("intro/1/main running", "intro/2/main running", "intro/3/main running", "intro/4/main running")
 			equal(t, "machines on h1", len(s.machines(1)), 2)
 
+			// A stopped machine keeps its promise, so stopping makes no room.
+			s.vclab("stop", "intro", "--force")
 			s.changesNothing(func() { s.start("start", "intro/5").exits(3) })
 
 			s.unset("labs.intro")

@@ -85,6 +85,22 @@ func (s *site) setImage(lines ...string) {
 		`cmdline = "console=ttyS0 quiet panic=-1"`, `ready = "console:READY"`, `ready_timeout = "3m"`)...)
 }
 
+// useBootSector makes the image tiny a disk that only prints READY and halts. Such a
+// guest has no shell, but costs a tenth as much to boot.
+func (s *site) useBootSector() {
+	s.t.Helper()
+	code := []byte{0xba, 0xf8, 0x03} // mov dx, COM1
+	for _, c := range []byte("READY\n") {
+		code = append(code, 0xb0, c, 0xee) // mov al, c; out dx, al
+	}
+	code = append(code, 0xfa, 0xf4, 0xeb, 0xfd) // cli; hlt for ever
+	disk := make([]byte, 1<<20)
+	copy(disk, code)
+	copy(disk[510:], []byte{0x55, 0xaa})
+	must(s.t, os.WriteFile(filepath.Join(s.dir, "sector.raw"), disk, 0o600))
+	s.set("images.tiny", source("sector.raw"), `ready = "console:READY"`, `ready_timeout = "3m"`)
+}
+
 // setLab describes a lab of tiny guests.
 func (s *site) setLab(name string, lines ...string) {
 	s.t.Helper()

@@ -88,15 +88,18 @@ func TestOnlyPurgeDestroysADisk(t *testing.T) {
 func TestMassRetirementWaitsForAPerson(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
+	s.useBootSector()
 	s.setHost(1, "cpu_overcommit = 10")
 	setSeats := func(n int) { s.setLab("intro", fmt.Sprintf("seats = %d", n), "networks = []") }
 	wantSeats := func(n int) {
 		s.t.Helper()
 		var want []string
 		for seat := 1; seat <= 10; seat++ {
-			if want = append(want, fmt.Sprintf("intro/%d/main off", seat)); seat > n {
-				want[seat-1] += " retired"
+			state := "running"
+			if seat > n {
+				state = "saved retired"
 			}
+			want = append(want, fmt.Sprintf("intro/%d/main %s", seat, state))
 		}
 		s.wantMachines(want...)
 	}
@@ -105,7 +108,6 @@ func TestMassRetirementWaitsForAPerson(t *testing.T) {
 		s.changesNothing(func() { s.start("apply").exits(3).saysOnly(2, "vclab apply --allow-retire intro") })
 	}
 	setSeats(10)
-	s.vclab("stop", "intro") // which spares ten boots
 	s.vclab("apply")
 	wantSeats(10)
 
