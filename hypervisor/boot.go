@@ -39,15 +39,14 @@ type boot struct {
 	closed  bool
 }
 
-// Start boots a domain that is off, so that nothing it prints is missed. Any
+// Start starts a domain that is off, paused until Go, so that nothing it prints is missed. Any
 // other is followed as by Watch, and saved memory is resumed, never discarded.
 func (h *Host) Start(ctx context.Context, uuid string, p Probe) (Boot, error) {
 	return h.follow(ctx, uuid, p, (*boot).launch)
 }
 
 // Watch follows a domain that is already active and whose output so far was
-// missed. It lets one go that was started paused. For a domain that is not
-// active, the error is a *NotReady.
+// missed. For a domain that is not active, the error is a *NotReady.
 func (h *Host) Watch(ctx context.Context, uuid string, p Probe) (Boot, error) {
 	return h.follow(ctx, uuid, p, func(*boot, *conn) error { return &NotReady{Stage: "is not running", Stopped: true} })
 }
@@ -60,9 +59,17 @@ func (h *Host) follow(ctx context.Context, uuid string, p Probe, ifOff func(*boo
 				return err
 			}
 		}
-		if err := b.attach(ctx); err != nil {
-			return err
-		}
+		return b.attach(ctx)
+	})
+	if err != nil {
+		b.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *boot) Go(ctx context.Context) error {
+	return b.host.await(ctx, func(c *conn) error {
 		s, err := c.status(b.domain)
 		// A start whose caller died may still be under way. Resuming waits for it.
 		starting := s.is(libvirt.DomainPaused) && s.reason == int32(libvirt.DomainPausedStartingUp)
@@ -74,11 +81,6 @@ func (h *Host) follow(ctx context.Context, uuid string, p Probe, ifOff func(*boo
 		}
 		return err
 	})
-	if err != nil {
-		b.Close()
-		return nil, err
-	}
-	return b, nil
 }
 
 // launch starts the domain paused.

@@ -347,6 +347,7 @@ func (s subject) life(t *testing.T) {
 	s.wantState(t, m.Domain, inventory.Paused, inventory.Suspended, boot.Run())
 	again, err := s.Watch(ctx, m.UUID, readyText)
 	must(t, err)
+	must(t, again.Go(ctx))
 	awaitReady(t, again)
 	s.wantState(t, m.Domain, inventory.Running, "", again.Run())
 

@@ -99,6 +99,7 @@ func start(t *testing.T, h control.Host, m hypervisor.Machine, p hypervisor.Prob
 	b, err := h.Start(t.Context(), m.UUID, p)
 	must(t, err)
 	t.Cleanup(b.Close)
+	must(t, b.Go(t.Context()))
 	return b
 }
 

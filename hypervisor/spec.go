@@ -132,6 +132,8 @@ type Probe struct {
 type Boot interface {
 	// Run is the inventory.Domain.Run of this run.
 	Run() int32
+	// Go lets the domain run, if it was started paused.
+	Go(ctx context.Context) error
 	// Wait returns nil once the guest answers. If ctx ends or the domain stops
 	// first, the error is a *NotReady.
 	Wait(ctx context.Context) error

@@ -5,9 +5,8 @@ type Headroom struct {
 	CPUs int
 	// Idle is the number of processors that had nothing to do.
 	Idle float64
-	// Booting is the number of guests let in and not yet ready. Starting is how
-	// many of those were not yet running, and so hardly show in the measurement.
-	Booting, Starting int
+	// Booting is the number of guests let go and not yet ready.
+	Booting int
 }
 
 // Slots returns how many guests may boot at once. A boot is bound by one
@@ -17,7 +16,7 @@ func (h Headroom) Slots() int {
 	// Guests that wait on a timer or a disk use no processor, and so make room
 	// for more. The ceiling bounds the storm should they all wake together.
 	ceiling := h.CPUs
-	spare := int(max(h.Idle-float64(h.Starting)+idleEnough, 0))
+	spare := int(h.Idle + idleEnough)
 	if spare > 0 {
 		ceiling *= 3
 	}

@@ -31,7 +31,6 @@ func TestSlots(t *testing.T) {
 		{"a saturated host replaces only those that finish", sched.Headroom{CPUs: 16, Booting: 16}, 16},
 		{"other work takes its share", sched.Headroom{CPUs: 16, Idle: 2, Booting: 6}, 8},
 		{"guests that are waiting make room", sched.Headroom{CPUs: 16, Idle: 8, Booting: 16}, 24},
-		{"guests that have yet to run do not", sched.Headroom{CPUs: 16, Idle: 15, Booting: 16, Starting: 15}, 16},
 		{"a storm dies down", sched.Headroom{CPUs: 16, Booting: 30}, 16},
 		{"and is bounded", sched.Headroom{CPUs: 16, Idle: 16, Booting: 48}, 48},
 		{"a host that is full of other work still boots some", sched.Headroom{CPUs: 16}, 4},

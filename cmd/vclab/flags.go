@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,22 +38,6 @@ func (*duration) Type() string { return "duration" }
 func durationFlag(flags *pflag.FlagSet, d *time.Duration, name string, value time.Duration, usage string) {
 	*d = value
 	flags.Var((*duration)(d), name, usage)
-}
-
-// plainFlagHelp keeps pflag from putting [=true|false] after every switch.
-func plainFlagHelp(root *cobra.Command) {
-	cobra.AddTemplateFunc("flagHelp", func(flags *pflag.FlagSet) string {
-		var t table
-		for line := range strings.Lines(strings.ReplaceAll(flags.FlagUsages(), "[=true|false]", "")) {
-			indent, flag, _ := strings.Cut(line, "-")
-			name, usage, _ := strings.Cut(flag, "  ")
-			t.add(indent+"-"+name, strings.TrimSpace(usage))
-		}
-		var text strings.Builder
-		t.print(&text)
-		return text.String()
-	})
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages |", " | flagHelp |"))
 }
 
 // either refuses two switches that contradict each other.

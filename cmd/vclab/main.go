@@ -66,7 +66,6 @@ Exit codes: 0 done; 1 failed, or bad input; 3 partly done, or something is held;
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
-	plainFlagHelp(root)
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.config, "config", "c", cmp.Or(os.Getenv("VCLAB_CONFIG"), "lab.toml"), "the lab.toml `file`; also set by VCLAB_CONFIG")
 	durationFlag(flags, &a.deadline, "deadline", 5*time.Second, "how long a host has to answer")

@@ -92,10 +92,7 @@ func (h *Host) follow(ctx context.Context, call, uuid string, p hypervisor.Probe
 			if err := ifOff(d); err != nil {
 				return err
 			}
-			d.Reason = "" // it is started paused, and then let go
-		}
-		if d.Reason == inventory.Suspended {
-			d.set(inventory.Running, "")
+			d.set(inventory.Paused, inventory.Suspended)
 		}
 		b.run = d.Run
 		return nil
@@ -116,6 +113,15 @@ type boot struct {
 func (b *boot) Run() int32 { return b.run }
 
 func (b *boot) Close() {}
+
+func (b *boot) Go(ctx context.Context) error {
+	return b.host.change(ctx, "Go", b.uuid, func(d *Domain) error {
+		if d.Reason == inventory.Suspended {
+			d.set(inventory.Running, "")
+		}
+		return nil
+	})
+}
 
 func (b *boot) Wait(ctx context.Context) error {
 	if !b.probed {

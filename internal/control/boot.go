@@ -20,88 +20,104 @@ func boots(a reconcile.Action) bool {
 	return a == reconcile.Start || a == reconcile.Resume || a == reconcile.Watch
 }
 
-// boot waits for the pod's turn, sets its machines going, and waits for their guests.
+// boot sets the pod's machines up, lets them go together when their turn comes,
+// and waits for their guests.
 func (j *job) boot(ctx context.Context, steps []reconcile.Step) error {
-	pacer := &j.host.pacer
-	launched := slices.DeleteFunc(slices.Clone(steps), func(s reconcile.Step) bool { return s.Action == reconcile.Watch })
-	if len(launched) > 0 {
-		if err := pacer.enter(j.waits, j.turn, len(launched)); err != nil {
-			return err
+	boots := map[string]hypervisor.Boot{}
+	defer func() {
+		for _, b := range boots {
+			b.Close()
 		}
-		pacer.noteStarting(len(launched))
+	}()
+	if err := j.setUp(ctx, steps, boots); err != nil {
+		return err
 	}
 	j.meter.count(len(steps), 0)
 	return j.each(steps, func(s reconcile.Step) error {
 		defer j.meter.count(-1, 0)
 		p := j.current()
-		m := p.Machine(s.Machine)
-		if s.Action == reconcile.Watch {
-			return j.watch(ctx, m)
+		m, boot := p.Machine(s.Machine), boots[s.Machine]
+		if boot == nil {
+			return j.ready(m)
 		}
-		leave := sync.OnceFunc(func() { pacer.leave(1) })
+		leave := sync.OnceFunc(func() { j.host.pacer.boot.leave(1) })
 		defer leave()
 		defer time.AfterFunc(longBoot, leave).Stop()
-		boot, err := j.launch(ctx, m, s.Action)
-		pacer.noteStarting(-1)
-		switch {
-		case err != nil:
-			return err
-		case boot == nil:
-			return j.watch(ctx, m)
+		timeout := m.Ready.Timeout
+		if s.Action == reconcile.Start {
+			m.Boot.Dispatched = j.Now()
+		} else if m.Boot.Stuck != "" {
+			timeout = min(recheck, timeout)
 		}
-		return j.await(boot, m, m.Ready.Timeout, leave)
+		if err := boot.Go(ctx); err != nil {
+			return err
+		}
+		return j.await(boot, m, timeout, leave)
 	})
 }
 
-// launch starts or resumes a machine. Only a start has a Boot.
-func (j *job) launch(ctx context.Context, m *reconcile.Machine, a reconcile.Action) (hypervisor.Boot, error) {
-	m.Boot.Dispatched = j.Now()
-	if err := j.note(store.Dispatched, m, string(a)); err != nil {
-		return nil, err
-	}
-	var boot hypervisor.Boot
-	var err error
-	if a == reconcile.Resume {
-		m.Boot.Run, err = j.host.Resume(ctx, m.UUID)
-	} else if boot, err = j.host.Start(ctx, m.UUID, probe(m)); err == nil {
-		m.Boot.Run = boot.Run()
-	}
-	if err != nil {
-		return nil, err
-	}
-	err = j.record("", "", "", func(p *reconcile.Pod) {
-		p.Machine(m.Name).Boot = m.Boot
-		j.done = append(j.done, reconcile.Step{Action: a, Machine: m.Name})
-	})
-	if err != nil && boot != nil {
-		boot.Close()
-	}
-	return boot, err
-}
-
-// watch sees to a machine that is active already.
-func (j *job) watch(ctx context.Context, m *reconcile.Machine) error {
-	if m.Boot.Answered {
-		return j.ready(m)
-	}
-	boot, err := j.host.Watch(ctx, m.UUID, probe(m))
-	if err != nil {
+// setUp fills boots with the machines whose guests have yet to answer. On
+// success each of those has a slot at the boot gate.
+func (j *job) setUp(ctx context.Context, steps []reconcile.Step, boots map[string]hypervisor.Boot) error {
+	pacer := &j.host.pacer
+	if err := pacer.setup.enter(j.waits, j.turn, len(steps)); err != nil {
 		return err
 	}
-	began := m.Boot.Dispatched
-	if began.IsZero() {
-		began = m.Boot.Requested
+	defer pacer.setup.leave(len(steps))
+	err := j.each(steps, func(s reconcile.Step) error {
+		p := j.current()
+		boot, err := j.launch(ctx, p.Machine(s.Machine), s.Action)
+		if boot != nil {
+			j.mu.Lock()
+			defer j.mu.Unlock()
+			boots[s.Machine] = boot
+		}
+		return err
+	})
+	switch {
+	case err != nil || len(boots) == 0:
+		return err
+	case slices.ContainsFunc(steps, func(s reconcile.Step) bool { return s.Action == reconcile.Start }):
+		return pacer.boot.enter(j.waits, j.turn, len(boots))
 	}
-	return j.await(boot, m, max(m.Ready.Timeout-j.Now().Sub(began), min(recheck, m.Ready.Timeout)), func() {})
+	// These are running already, so there is no use in their waiting.
+	pacer.boot.push(len(boots))
+	return nil
+}
+
+// launch starts or resumes a machine, and returns its Boot unless its guest has answered before.
+func (j *job) launch(ctx context.Context, m *reconcile.Machine, a reconcile.Action) (boot hypervisor.Boot, err error) {
+	if a != reconcile.Watch {
+		m.Boot.Dispatched = j.Now()
+		if err := j.note(store.Dispatched, m, string(a)); err != nil {
+			return nil, err
+		}
+		if a == reconcile.Resume {
+			m.Boot.Run, err = j.host.Resume(ctx, m.UUID)
+		} else if boot, err = j.host.Start(ctx, m.UUID, probe(m)); err == nil {
+			m.Boot.Run = boot.Run()
+		}
+		if err != nil {
+			return nil, err
+		}
+		err = j.record("", "", "", func(p *reconcile.Pod) {
+			p.Machine(m.Name).Boot = m.Boot
+			j.done = append(j.done, reconcile.Step{Action: a, Machine: m.Name})
+		})
+	}
+	if err != nil || boot != nil || m.Boot.Answered {
+		return boot, err
+	}
+	return j.host.Watch(ctx, m.UUID, probe(m))
 }
 
 // await waits for a guest's answer, and calls over the moment that the wait ends.
 func (j *job) await(boot hypervisor.Boot, m *reconcile.Machine, timeout time.Duration, over func()) error {
-	defer boot.Close()
 	patience, cancel := context.WithTimeout(j.waits, timeout)
 	defer cancel()
 	err := boot.Wait(patience)
 	over()
+	boot.Close()
 	var notReady *hypervisor.NotReady
 	switch {
 	case err == nil:

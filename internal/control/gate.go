@@ -25,8 +25,7 @@ type ticket struct {
 	granted      chan struct{}
 }
 
-// enter waits for weight slots. A pod that needs more slots than there are has
-// the gate to itself. On success the caller must leave, with the same weight.
+// enter takes weight slots. On success the caller must leave, with the same weight.
 func (g *gate) enter(ctx context.Context, turn, weight int) error {
 	t := &ticket{turn, weight, make(chan struct{})}
 	g.mu.Lock()
@@ -50,10 +49,20 @@ func (g *gate) enter(ctx context.Context, turn, weight int) error {
 	return context.Cause(ctx)
 }
 
+// push takes slots whether or not they are free.
+func (g *gate) push(weight int) { g.leave(-weight) }
+
 func (g *gate) leave(weight int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.inside -= weight
+	g.admit()
+}
+
+func (g *gate) resize(slots func(inside int) int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.slots = slots(g.inside)
 	g.admit()
 }
 
@@ -68,12 +77,14 @@ func (g *gate) admit() {
 	}
 }
 
-// pacer is the gate through which a host's guests boot.
+// pacer orders and paces a host's boots. Setting a machine up is mostly waiting,
+// for filters and for QEMU, so the next few are set up, paused, while others boot.
 type pacer struct {
-	gate
-	// starting counts the guests inside that are not yet running. mu guards it.
-	starting int
+	setup, boot gate
 }
+
+// minSetups is enough to have a machine waiting whenever a small host has room for one.
+const minSetups = 3
 
 const (
 	// sampleEvery is long enough for the kernel's 10 ms ticks to give a fair reading.
@@ -82,14 +93,9 @@ const (
 	longBoot = 2 * time.Minute
 )
 
-func (p *pacer) noteStarting(n int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.starting += n
-}
-
-// pace fits the gate to the host's idle processors until ctx ends.
+// pace fits the gates to the host's idle processors until ctx ends.
 func (p *pacer) pace(ctx context.Context, h Host, cpus int) {
+	p.setup.resize(func(int) int { return max(minSetups, cpus/2) })
 	last, err := h.Load(ctx)
 	for !errors.Is(err, hypervisor.ErrUnsupported) {
 		select {
@@ -99,18 +105,9 @@ func (p *pacer) pace(ctx context.Context, h Host, cpus int) {
 		}
 		before := last
 		if last, err = h.Load(ctx); err == nil && before.Total > 0 && last.Total > before.Total {
-			p.fit(cpus, float64(cpus)*float64(last.Idle-before.Idle)/float64(last.Total-before.Total))
+			idle := float64(cpus) * float64(last.Idle-before.Idle) / float64(last.Total-before.Total)
+			p.boot.resize(func(inside int) int { return sched.Headroom{CPUs: cpus, Idle: idle, Booting: inside}.Slots() })
 		}
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.slots = cpus
-	p.admit()
-}
-
-func (p *pacer) fit(cpus int, idle float64) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.slots = sched.Headroom{CPUs: cpus, Idle: idle, Booting: p.inside, Starting: p.starting}.Slots()
-	p.admit()
+	p.boot.resize(func(int) int { return cpus })
 }

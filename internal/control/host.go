@@ -40,10 +40,10 @@ type Host interface {
 	// Restamp replaces a domain's stamp, in its stored and its live definition.
 	Restamp(ctx context.Context, s inventory.Stamp) error
 
-	// Start boots a domain that is off, so that nothing it prints is missed.
+	// Start starts a domain that is off, paused until its Boot's Go, so that nothing it prints is missed.
 	Start(ctx context.Context, uuid string, p hypervisor.Probe) (hypervisor.Boot, error)
 	// Watch follows a domain that is already active and whose output so far was
-	// missed. It lets one go that was started paused.
+	// missed.
 	Watch(ctx context.Context, uuid string, p hypervisor.Probe) (hypervisor.Boot, error)
 	// Resume runs a saved or paused domain, and returns its inventory.Domain.Run.
 	Resume(ctx context.Context, uuid string) (int32, error)

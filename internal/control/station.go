@@ -63,7 +63,7 @@ func (s *station) sighting(h inventory.Host) inventory.Host {
 const workshopSlots = 2
 
 func newStation(name string, h Host) *station {
-	return &station{Host: h, name: name, workshop: gate{slots: workshopSlots}, pacer: pacer{gate: gate{slots: 1}}, jobs: map[string]*job{}}
+	return &station{Host: h, name: name, workshop: gate{slots: workshopSlots}, pacer: pacer{gate{slots: minSetups}, gate{slots: 1}}, jobs: map[string]*job{}}
 }
 
 // stage has all the pods that need a file share one copy of it, and one failure.
