@@ -17,10 +17,14 @@ const (
 // packets passes on what the daemon sends, except what the library cannot bear.
 // It would take text for the length of a gigantic packet. And it deadlocks on a
 // packet that follows the end of a stream, which libvirt often announces twice.
+// It also takes a call's first packet for the reply, which a stream can overtake.
 type packets struct {
 	source   *bufio.Reader
 	left     int             // of the current packet
 	finished map[uint32]bool // streams, by serial
+	replied  uint32          // the latest serial to have had its reply
+	// early are stream packets that wait for their reply; due, those that it has released.
+	early, due []byte
 }
 
 func newPackets(source io.Reader) *packets {
@@ -29,6 +33,11 @@ func newPackets(source io.Reader) *packets {
 
 func (r *packets) Read(p []byte) (int, error) {
 	for r.left == 0 {
+		if len(r.due) > 0 {
+			n := copy(p, r.due)
+			r.due = r.due[n:]
+			return n, nil
+		}
 		if err := r.next(); err != nil {
 			return 0, err
 		}
@@ -60,7 +69,25 @@ func (r *packets) next() error {
 			return err
 		}
 		r.finished[serial] = status != socket.StatusContinue || length == headerSize
+		if serial > r.replied {
+			return r.holdBack(length)
+		}
+	}
+	if kind == socket.Reply && serial > r.replied {
+		if status == socket.StatusOK {
+			r.due = r.early
+		}
+		r.replied, r.early = serial, nil
 	}
 	r.left = length
 	return nil
+}
+
+func (r *packets) holdBack(length int) error {
+	if len(r.early) > maxPacket {
+		return &refusal{"libvirt sent a stream, but no reply to the call that opened it"}
+	}
+	r.early = append(r.early, make([]byte, length)...)
+	_, err := io.ReadFull(r.source, r.early[len(r.early)-length:])
+	return err
 }
