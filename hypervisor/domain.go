@@ -85,8 +85,12 @@ func domainXML(m Machine, accel, dir string) (string, error) {
 		Memory:   &libvirtxml.DomainMemory{Unit: "KiB", Value: uint(unsigned((m.Memory + inventory.KiB - 1) / inventory.KiB))},
 		VCPU:     &libvirtxml.DomainVCPU{Value: uint(unsigned(m.CPUs))},
 		OS:       bootOrder(m, dir),
-		Features: &libvirtxml.DomainFeatureList{ACPI: &libvirtxml.DomainFeature{}, APIC: &libvirtxml.DomainFeatureAPIC{}},
-		Clock:    &libvirtxml.DomainClock{Offset: "utc"},
+		Features: &libvirtxml.DomainFeatureList{
+			ACPI: &libvirtxml.DomainFeature{}, APIC: &libvirtxml.DomainFeatureAPIC{},
+			// The firmware and the kernel spend time on these, and a BIOS guest needs neither.
+			SMM: &libvirtxml.DomainFeatureSMM{State: "off"}, VMPort: &libvirtxml.DomainFeatureState{State: "off"},
+		},
+		Clock: &libvirtxml.DomainClock{Offset: "utc"},
 		// A guest that went to sleep would look like one that hangs.
 		PM:      &libvirtxml.DomainPM{SuspendToMem: never, SuspendToDisk: never},
 		Devices: devices(m, dir),

@@ -31,7 +31,7 @@ func (h *Host) Observe(ctx context.Context, q Query) (inventory.Host, error) {
 		seen.Facts, err = h.facts(ctx)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("%w in time (%w): check that the host is up, and restart libvirt if it hangs", ErrSilent, err)
+		err = fmt.Errorf("%w in time: check that it is up, and restart libvirt if it hangs", ErrSilent)
 	}
 	if err != nil {
 		return inventory.Host{Name: h.config.Name, Problem: err.Error()}, err

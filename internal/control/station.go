@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -87,7 +88,7 @@ type shared struct {
 func (s *shared) event(p *reconcile.Pod, kind store.Kind, machine, detail string) store.Event {
 	e := store.Event{At: s.Now(), Kind: kind, Target: p.Target(), Host: p.Host, Detail: detail}
 	e.Machine = machine
-	s.Log.Info().Stringer("target", e.Target).Str("host", e.Host).Str("detail", detail).Msg(string(kind))
+	s.Log.Info().Stringer("target", e.Target).Str("host", e.Host).Msg(strings.TrimSpace(string(kind) + " " + detail))
 	return e
 }
 
