@@ -134,7 +134,7 @@ func printHolds(w io.Writer, holds []reconcile.Hold) {
 		subject := h.Target.String()
 		switch {
 		case subject == "":
-			subject = h.Host
+			subject = "host " + h.Host
 		case h.Host != "":
 			text = "on " + h.Host + ", " + text
 		}
