@@ -92,7 +92,15 @@ func (c *conn) ensureNetwork(nic NIC) error {
 		return err
 	}
 	if n == nil {
-		text, err := networkDefinition(want).Marshal()
+		def := networkDefinition(want)
+		if want.uplink() && len(nic.Expected) > 0 {
+			dhcp := &libvirtxml.NetworkDHCP{}
+			for _, card := range nic.Expected {
+				dhcp.Hosts = append(dhcp.Hosts, libvirtxml.NetworkDHCPHost{MAC: card.MAC, IP: card.Address.String()})
+			}
+			def.IPs[0].DHCP = dhcp
+		}
+		text, err := def.Marshal()
 		if err != nil {
 			return err
 		}

@@ -92,6 +92,9 @@ type NIC struct {
 	Address netip.Addr
 	// Peers are the other machines of the pod, which this one may reach.
 	Peers []Peer
+	// Expected are cards that will join the same uplink soon. If it has to be made,
+	// it is made with their addresses: libvirt rewrites its firewall for each one added later.
+	Expected []Peer
 	// Allow lists destinations that may be reached although they are private or denied.
 	Allow []netip.Prefix
 	// Deny lists public destinations that may not be reached.

@@ -67,6 +67,23 @@ func cards(site string, p *reconcile.Pod, nics []reconcile.NIC, hosts []netip.Ad
 	return described
 }
 
+// uplinkCards lists the cards of live pods by host and subnet.
+func uplinkCards(pods []reconcile.Pod) map[string]map[netip.Prefix][]hypervisor.Peer {
+	byHost := map[string]map[netip.Prefix][]hypervisor.Peer{}
+	for i := range pods {
+		p := &pods[i]
+		if byHost[p.Host] == nil {
+			byHost[p.Host] = map[netip.Prefix][]hypervisor.Peer{}
+		}
+		for _, n := range p.NICs() {
+			if subnet := n.Address.Masked(); n.Uplink() && p.Live() {
+				byHost[p.Host][subnet] = append(byHost[p.Host][subnet], hypervisor.Peer{MAC: n.MAC, Address: n.Address.Addr()})
+			}
+		}
+	}
+	return byHost
+}
+
 func definition(site string, p *reconcile.Pod, m *reconcile.Machine) hypervisor.Machine {
 	return hypervisor.Machine{
 		Domain: m.Domain, UUID: m.UUID, Stamp: p.Stamp(site, m),

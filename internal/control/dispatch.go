@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
 
+	"vclab/hypervisor"
 	"vclab/internal/reconcile"
 	"vclab/internal/store"
 )
@@ -102,9 +104,10 @@ func (r *run) dispatch(ctx context.Context) error {
 	if err := r.Store.PutPods(pods, events); err != nil {
 		return err
 	}
+	expected := uplinkCards(pods)
 	for _, t := range tasks {
 		r.put(t.Pod)
-		r.start(ctx, t)
+		r.start(ctx, t, expected[t.Pod.Host])
 	}
 	return nil
 }
@@ -124,10 +127,10 @@ func (r *run) announce(t *reconcile.Task) []store.Event {
 	return events
 }
 
-func (r *run) start(ctx context.Context, t reconcile.Task) {
+func (r *run) start(ctx context.Context, t reconcile.Task, expected map[netip.Prefix][]hypervisor.Peer) {
 	st := r.stations[t.Pod.Host]
 	r.turns++
-	j := &job{shared: r.shared, task: t, host: st, turn: r.turns, pod: t.Pod.Clone()}
+	j := &job{shared: r.shared, task: t, host: st, turn: r.turns, expected: expected, pod: t.Pod.Clone()}
 	calls, abort := context.WithCancelCause(ctx)
 	j.abort = abort
 	j.waits, j.interrupt = context.WithCancelCause(calls)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"sync"
 
@@ -20,6 +21,8 @@ type job struct {
 	task reconcile.Task
 	host *station
 	turn int
+	// expected are the uplink cards of the tasks that were begun with this one on its host, by subnet.
+	expected map[netip.Prefix][]hypervisor.Peer
 	// waits ends the job's waiting, for its turn or for a guest, but no call that is under way.
 	waits     context.Context //nolint:containedctx // a second lifetime beside that of the calls
 	interrupt context.CancelCauseFunc
@@ -200,7 +203,11 @@ func (j *job) connect(ctx context.Context, p *reconcile.Pod) error {
 	if err != nil {
 		return err
 	}
-	return j.inTurn(func() error { return j.host.Connect(ctx, cards(j.site, p, nics, hosts)) })
+	described := cards(j.site, p, nics, hosts)
+	for i := range described {
+		described[i].Expected = j.expected[described[i].Network.Subnet]
+	}
+	return j.inTurn(func() error { return j.host.Connect(ctx, described) })
 }
 
 // shutdown saves a guest that does not power off in time: forcing it off is for a person to ask.
