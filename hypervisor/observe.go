@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/digitalocean/go-libvirt"
 	"golang.org/x/sync/errgroup"
@@ -86,9 +87,16 @@ func (c *conn) observeDomains(q Query) ([]inventory.Domain, error) {
 			return nil, err
 		}
 	}
+	var uses map[libvirt.UUID]inventory.Use
+	if q.Facts {
+		if uses, err = c.uses(); err != nil {
+			return nil, err
+		}
+	}
 	domains := make([]inventory.Domain, len(all))
 	err = pipeline(len(all), func(i int) error {
 		d := all[i].describe(saved[all[i].domain.UUID])
+		d.Use = uses[all[i].domain.UUID]
 		if err := c.detail(&d, all[i].domain, q); err != nil {
 			return ignore(err, libvirt.ErrNoDomain)
 		}
@@ -152,11 +160,11 @@ func (c *conn) status(d libvirt.Domain) (status, error) {
 
 func (c *conn) detail(d *inventory.Domain, ref libvirt.Domain, q Query) (err error) {
 	if q.Facts {
-		_, kib, _, cpus, _, err := c.DomainGetInfo(ref)
+		_, kib, _, cpus, used, err := c.DomainGetInfo(ref)
 		if err != nil {
 			return err
 		}
-		d.CPUs, d.Memory = int64(cpus), size(kib)*inventory.KiB
+		d.CPUs, d.Memory, d.Use.CPU = int64(cpus), size(kib)*inventory.KiB, time.Duration(used)
 	}
 	if q.Facts || q.Known == nil || !q.Known(d.UUID) {
 		d.Stamp, err = c.stamp(ref)

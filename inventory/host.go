@@ -92,8 +92,19 @@ type Domain struct {
 	// CPUs and Memory are known only along with Facts.
 	CPUs   int64 `json:"cpus"`
 	Memory Bytes `json:"memory_bytes"`
+	// Use is known only along with Facts, and only while the domain is active.
+	Use Use `json:"use,omitzero"`
 	// Stamp is vclab's metadata, if the domain has any and it was read.
 	Stamp *Stamp `json:"stamp,omitempty"`
+}
+
+// Use is what a domain has used of its host in its current run.
+type Use struct {
+	CPU time.Duration `json:"cpu_ns"`
+	// Memory is what it occupies now, or 0 if the host cannot tell.
+	Memory Bytes `json:"memory_bytes"`
+	// Sent is what it has sent on all its cards.
+	Sent Bytes `json:"sent_bytes"`
 }
 
 // Of is whether the domain belongs to a site. A clone carries the stamp of its

@@ -28,6 +28,8 @@ type Pod struct {
 	// Group is the pod's lab. Spreading keeps a group's pods apart.
 	Group  string
 	Demand inventory.Resources
+	// OnRequest is set if it is promised storage alone. The rest of Demand need only fit an empty host.
+	OnRequest bool
 	// Files take storage once on a host, however many pods use them.
 	Files    []File
 	Require  map[string]string
@@ -110,6 +112,24 @@ func (c *Cluster) Place(p Pod) (string, Refusal) {
 	return best.Name, nil
 }
 
+// Feasible counts the hosts that could take p.
+func (c *Cluster) Feasible(p Pod) (n int) {
+	for _, h := range c.candidates(p) {
+		if h.feasible(p) {
+			n++
+		}
+	}
+	return n
+}
+
+// Refuses returns nil if some host could take p, and otherwise what each lacks.
+func (c *Cluster) Refuses(p Pod) Refusal {
+	if c.Feasible(p) > 0 {
+		return nil
+	}
+	return c.refuse(p)
+}
+
 func (c *Cluster) candidates(p Pod) []*load {
 	if p.Pin == "" {
 		return c.hosts
@@ -123,6 +143,9 @@ func (c *Cluster) candidates(p Pod) []*load {
 // cost is p's demand, with the files that the host does not have yet.
 func (h *load) cost(p Pod) inventory.Resources {
 	cost := p.Demand
+	if p.OnRequest {
+		cost = inventory.Resources{Disk: cost.Disk}
+	}
 	for _, f := range p.Files {
 		if !h.files[f.Digest] {
 			cost.Disk += f.Size

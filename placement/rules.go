@@ -73,10 +73,10 @@ func capacity(k inventory.Resource) rule {
 		k.String(),
 		func(h *load, p Pod) bool {
 			need := h.cost(p).Of(k)
-			return need <= 0 || h.used.Of(k)+need <= h.Capacity.Of(k)
+			return p.Demand.Of(k) <= h.Capacity.Of(k) && (need <= 0 || h.used.Of(k)+need <= h.Capacity.Of(k))
 		},
 		func(h *load, p Pod) (string, bool) {
-			need, whole := h.cost(p).Of(k), h.Capacity.Of(k)
+			need, whole := max(h.cost(p).Of(k), p.Demand.Of(k)), h.Capacity.Of(k)
 			if need > whole {
 				return fmt.Sprintf("needs %s, the host offers %s in all", k.Format(need), k.Format(whole)), true
 			}

@@ -38,7 +38,9 @@ type accessJSON struct {
 	Address  netip.Addr      `json:"address,omitzero"`
 	Cards    []reconcile.NIC `json:"networks"`
 	User     string          `json:"user"`
-	Password string          `json:"password"`
+	// Members are the people of a team's seat.
+	Members  []string `json:"members,omitempty"`
+	Password string   `json:"password"`
 }
 
 func (a *app) access(ledger control.Ledger, args []string, asCSV bool) error {
@@ -47,17 +49,24 @@ func (a *app) access(ledger control.Ledger, args []string, asCSV bool) error {
 		return err
 	}
 	var machines []accessJSON
-	t := table{{"LAB", "SEAT", "MACHINE", "HOST", "HOSTNAME", "ADDRESS", "NETWORKS", "USER", "PASSWORD"}}
+	t := table{{"LAB", "SEAT", "MACHINE", "HOST", "HOSTNAME", "ADDRESS", "NETWORKS", "USER", "PASSWORD", "MEMBERS"}}
+	teams := map[string]map[string][]string{}
+	for _, l := range ledger.Labs {
+		if l.Roster != nil {
+			teams[l.Name] = l.Roster.Teams
+		}
+	}
 	for _, h := range selection(ledger, scope, false) {
 		p, m := h.pod, h.machine
-		machines = append(machines, accessJSON{h.target(), p.Host, m.Domain, m.Hostname, m.Address(), list(m.Hardware.NICs), p.User, p.Password})
+		machines = append(machines, accessJSON{h.target(), p.Host, m.Domain, m.Hostname, m.Address(), list(m.Hardware.NICs), p.User, teams[p.Lab][p.Seat], p.Password})
 		var others []string
 		for _, n := range m.Hardware.NICs {
 			if !n.Uplink() {
 				others = append(others, strings.TrimSuffix(n.Network+"="+address(n.Address.Addr()), "="))
 			}
 		}
-		t.add(p.Lab, p.Seat, m.Name, p.Host, m.Hostname, address(m.Address()), strings.Join(others, " "), p.User, p.Password)
+		t.add(p.Lab, p.Seat, m.Name, p.Host, m.Hostname, address(m.Address()), strings.Join(others, " "), p.User, p.Password,
+			strings.Join(teams[p.Lab][p.Seat], " "))
 	}
 	switch {
 	case len(machines) == 0:

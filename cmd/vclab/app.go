@@ -27,6 +27,8 @@ type app struct {
 	verbose        bool
 	json           bool
 	yes            bool
+	// zone is the site's, once that is known.
+	zone *time.Location
 }
 
 // site is an open state folder with its controller.
@@ -95,6 +97,7 @@ func (a *app) withLedger(do func(*site, control.Ledger) error) error {
 	if err != nil {
 		return err
 	}
+	a.zone = ledger.Site.Zone()
 	if ledger.Faults.File != nil {
 		a.printFaults(control.Faults{File: ledger.Faults.File})
 	}

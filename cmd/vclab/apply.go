@@ -22,13 +22,13 @@ func (a *app) applyCommand() *cobra.Command {
 		Use:   "apply",
 		Short: "Make the hosts match lab.toml",
 		Long: `Place, create and start what lab.toml asks for, retire to the trash what it no
-longer does, and wait until the guests answer. It never prompts and never destroys
-a disk. If it is interrupted, the next apply finishes the job.`,
+longer does, and wait until the guests answer. It never prompts and destroys no disk
+but a disposable pod's. If it is interrupted, the next apply finishes the job.`,
 		Example: "  vclab apply\n  vclab apply --allow-retire intro",
 		Args:    arguments(0, 0),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.apply(cmd, o) },
 	}
-	cmd.Flags().BoolVarP(&o.quiet, "quiet", "q", false, "print only problems, and leave at once if another vclab is at work")
+	cmd.Flags().BoolVarP(&o.quiet, "quiet", "q", false, "for cron: print only new problems, and leave at once if another vclab is at work")
 	cmd.Flags().StringSliceVar(&o.allowRetire, "allow-retire", nil, "let this `lab` lose more than a fifth of its seats")
 	return a.reports(cmd)
 }
@@ -45,7 +45,7 @@ func (a *app) apply(cmd *cobra.Command, o applyOptions) error {
 	wait := a.waitAloud()
 	var holder control.Holder
 	if o.quiet {
-		s.progress.w = nil
+		s.progress.w, s.Unattended = nil, true
 		wait = func(h control.Holder) bool {
 			holder = h
 			return false
@@ -54,15 +54,15 @@ func (a *app) apply(cmd *cobra.Command, o applyOptions) error {
 	outcome, err := s.converge(cmd.Context(), cmd.CommandPath(), wait)
 	switch {
 	case errors.Is(err, control.ErrLocked) && holder.Stalled():
-		return fmt.Errorf("%s has shown no sign of life for %s; end it, which harms no guest", holder.Who, holder.Silent.Round(time.Second))
+		return s.failOnce(holder.Who, fmt.Errorf("%s has shown no sign of life for %s; end it, which harms no guest", holder.Who, holder.Silent.Round(time.Second)))
 	case errors.Is(err, control.ErrLocked):
 		return nil
+	case err != nil && o.quiet && cmd.Context().Err() == nil:
+		return s.failOnce(err.Error(), err)
 	case err != nil:
 		return err
 	case o.quiet && !a.json:
-		a.printFaults(outcome.Faults)
-		printHolds(a.stderr, outcome.Holds)
-		return verdict(outcome.Faults, outcome.Holds)
+		return a.printNews(s, outcome)
 	}
 	return a.printOutcome(outcome, "Nothing to do.")
 }
@@ -75,17 +75,9 @@ func (s *site) allowRetire(labs []string) error {
 	if err != nil {
 		return err
 	}
-	scope, err := targets(ledger, labs)
-	if err != nil {
-		return err
+	scope, err := wholeLabs(ledger, labs)
+	if err == nil {
+		_, err = s.ask(wishes(reconcile.WishRetire, scope))
 	}
-	var intents []reconcile.Intent
-	for _, t := range scope {
-		if t.Seat != "" {
-			return fmt.Errorf("--allow-retire takes a whole lab, such as %s", t.Lab)
-		}
-		intents = append(intents, reconcile.Intent{Wish: reconcile.WishRetire, Target: t, At: s.Now(), Until: s.Now().Add(approvalLife), By: who()})
-	}
-	_, err = s.Store.Ask(intents)
 	return err
 }

@@ -44,28 +44,23 @@ func (a *app) waitAloud() func(control.Holder) bool {
 
 // request records people's wishes, then carries them out or waits for the
 // reconciler that is running to do so. Nothing else in lab.toml is acted on.
-func (a *app) request(cmd *cobra.Command, wish reconcile.Wish, scope []reconcile.Target) (err error) {
+func (a *app) request(cmd *cobra.Command, intents []reconcile.Intent) (err error) {
 	s, err := a.openToChange()
 	if err != nil {
 		return err
 	}
 	defer s.close()
-	intents := make([]reconcile.Intent, len(scope))
-	for i, t := range scope {
-		intents[i] = reconcile.Intent{Wish: wish, Target: t, At: s.Now(), By: who()}
-		if !wish.Power() {
-			intents[i].Until = intents[i].At.Add(approvalLife)
-		}
-	}
-	ids, err := s.Store.Ask(intents)
+	ids, err := s.ask(intents)
 	if err != nil {
 		return err
 	}
-	if !wish.Power() {
+	if !intents[0].Wish.Power() {
 		// What could not be done while its author watched must not happen behind their back.
 		defer func() { err = errors.Join(err, s.Store.Withdraw(ids)) }()
 	}
-	s.Scope = scope
+	for _, i := range intents {
+		s.Scope = append(s.Scope, i.Target)
+	}
 	wait := a.waitAloud()
 	outcome, err := s.converge(cmd.Context(), cmd.CommandPath(), func(h control.Holder) bool { return !s.settled(ids) && wait(h) })
 	if errors.Is(err, control.ErrLocked) {
@@ -77,7 +72,28 @@ func (a *app) request(cmd *cobra.Command, wish reconcile.Wish, scope []reconcile
 	return a.printOutcome(outcome, "Nothing to do.")
 }
 
-// approvalLife is how long a wish about the trash stands if the verb that made it is killed.
+// wishes makes one wish about each of the targets.
+func wishes(wish reconcile.Wish, scope []reconcile.Target) []reconcile.Intent {
+	intents := make([]reconcile.Intent, len(scope))
+	for i, t := range scope {
+		intents[i] = reconcile.Intent{Wish: wish, Target: t}
+	}
+	return intents
+}
+
+// ask signs, dates and records intents.
+func (s *site) ask(intents []reconcile.Intent) ([]int64, error) {
+	intents = slices.Clone(intents)
+	for n := range intents {
+		i := &intents[n]
+		if i.At, i.By = s.Now(), who(); !i.Wish.Power() && !i.Stands() {
+			i.Until = i.At.Add(approvalLife)
+		}
+	}
+	return s.Store.Ask(intents)
+}
+
+// approvalLife is how long a wish that acts once stands if the verb that made it is killed.
 const approvalLife = time.Hour
 
 func (s *site) settled(ids []int64) bool {
@@ -141,8 +157,8 @@ var pastTense = []struct {
 	action reconcile.Action
 	word   string
 }{
-	{reconcile.Create, "created"}, {reconcile.Restore, "restored"}, {reconcile.Refit, "refitted"},
-	{reconcile.Retire, "retired"}, {reconcile.Shutdown, "shut down"}, {reconcile.Save, "saved"},
+	{reconcile.Create, "created"}, {reconcile.Renew, "given a fresh disk"}, {reconcile.Extend, "extended"}, {reconcile.Restore, "restored"}, {reconcile.Refit, "refitted"},
+	{reconcile.Rename, "renamed"}, {reconcile.Retire, "retired"}, {reconcile.Shutdown, "shut down"}, {reconcile.Save, "saved"},
 	{reconcile.PowerOff, "powered off"}, {reconcile.Purge, "purged"},
 	{reconcile.Restart, "found dead"}, {reconcile.Halt, "found powered off"},
 	{reconcile.Start, "started"}, {reconcile.Resume, "resumed"},

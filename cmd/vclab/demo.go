@@ -40,7 +40,7 @@ func (a *app) demo(cmd *cobra.Command, keep bool) (err error) {
 		verb string
 		run  func() error
 	}{
-		{"plan", func() error { return a.plan(cmd, false) }},
+		{"plan", func() error { return a.plan(cmd, false, "") }},
 		{"apply", func() error { return a.apply(cmd, applyOptions{}) }},
 		{"status", func() error { return a.status(ctx, nil) }},
 		{"inventory", func() error { return a.inventory(ctx) }},

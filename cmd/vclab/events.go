@@ -68,7 +68,7 @@ func (a *app) events(args []string, since time.Duration, limit int) error {
 		}
 		t := table{{"TIME", "EVENT", "TARGET", "HOST", "BY", "DETAIL"}}
 		for _, e := range events {
-			t.add(moment(e.At), string(e.Kind), e.String(), e.Host, e.Who, e.Detail)
+			t.add(a.moment(e.At), string(e.Kind), e.String(), e.Host, e.Who, e.Detail)
 		}
 		t.print(a.stdout)
 		if len(events) == limit {

@@ -2,26 +2,31 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"vclab/internal/control"
 	"vclab/internal/reconcile"
 )
 
 func (a *app) planCommand() *cobra.Command {
 	var check bool
+	var at string
 	cmd := &cobra.Command{
 		Use:     "plan",
 		Short:   "Show what apply would do, and change nothing",
-		Example: "  vclab plan\n  vclab plan --check   # exit 4 if there is anything to do",
+		Example: "  vclab plan\n  vclab plan --at 2027-01-12T09:00\n  vclab plan --check   # exit 4 if there is anything to do",
 		Args:    arguments(0, 0),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.plan(cmd, check) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.plan(cmd, check, at) },
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "exit 4 if changes are pending")
+	cmd.Flags().StringVar(&at, "at", "", `plan for this `+"`time`"+`, from the hosts as they are now: "2027-01-12 09:00", "Tue 09:00" or "+2h"`)
 	return a.reports(cmd)
 }
 
@@ -29,6 +34,8 @@ type plannedPod struct {
 	reconcile.Target
 	Host  string           `json:"host"`
 	Steps []reconcile.Step `json:"steps"`
+	// FirstBoot is set if the pod is started only to set it up, and then put away.
+	FirstBoot bool `json:"first_boot,omitempty"`
 }
 
 type planJSON struct {
@@ -38,20 +45,37 @@ type planJSON struct {
 	Errors []string         `json:"errors"`
 }
 
-func (a *app) plan(cmd *cobra.Command, check bool) error {
+// preview returns what apply would do now, or at a time as the user wrote it.
+func (a *app) preview(ctx context.Context, at string) (reconcile.Plan, control.Faults, error) {
 	s, err := a.open()
 	if err != nil {
-		return err
+		return reconcile.Plan{}, control.Faults{}, err
 	}
 	defer s.close()
-	plan, faults, err := s.Plan(cmd.Context())
-	s.progress.clear()
+	ledger, err := s.Ledger()
+	if err != nil {
+		return reconcile.Plan{}, control.Faults{}, err
+	}
+	a.zone = ledger.Site.Zone()
+	if at != "" {
+		then, err := parseWhen(at, s.Now(), a.zone)
+		if err != nil {
+			return reconcile.Plan{}, control.Faults{}, fmt.Errorf("--at: %w", err)
+		}
+		s.Now = func() time.Time { return then }
+		fmt.Fprintf(a.stderr, "At %s:\n", then.In(a.zone).Format("Mon 2006-01-02 15:04 MST"))
+	}
+	return s.Plan(ctx)
+}
+
+func (a *app) plan(cmd *cobra.Command, check bool, at string) error {
+	plan, faults, err := a.preview(cmd.Context(), at)
 	if err != nil {
 		return err
 	}
 	pods := []plannedPod{}
 	for _, t := range plan.Tasks {
-		pods = append(pods, plannedPod{t.Pod.Target(), t.Pod.Host, slices.Concat(t.Changes, t.Steps)})
+		pods = append(pods, plannedPod{t.Pod.Target(), t.Pod.Host, slices.Concat(t.Changes, t.Steps), t.Prime})
 	}
 	slices.SortFunc(pods, func(a, b plannedPod) int { return a.Compare(b.Target) })
 	result := verdict(faults, plan.Holds)
@@ -65,7 +89,11 @@ func (a *app) plan(cmd *cobra.Command, check bool) error {
 	if len(pods) > 0 {
 		t := table{{"POD", "HOST", "STEPS"}}
 		for _, p := range pods {
-			t.add(p.String(), p.Host, describeSteps(p.Steps))
+			steps := describeSteps(p.Steps)
+			if p.FirstBoot {
+				steps += " (first boot; then put away)"
+			}
+			t.add(p.String(), p.Host, steps)
 		}
 		t.print(a.stdout)
 		fmt.Fprintf(a.stdout, "%s to change.\n", count(len(pods), "pod"))

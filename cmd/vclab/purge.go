@@ -72,13 +72,13 @@ func (a *app) purge(cmd *cobra.Command, args []string, o purgeOptions) error {
 		return a.printOutcome(control.Outcome{}, "Nothing to purge.")
 	}
 	if o.dryRun {
-		return printTrash(a.stdout, doomed, a.json)
+		return a.printTrash(a.stdout, doomed, a.json)
 	}
 	listing := a.stdout
 	if a.json {
 		listing = a.stderr
 	}
-	if err := printTrash(listing, doomed, false); err != nil {
+	if err := a.printTrash(listing, doomed, false); err != nil {
 		return err
 	}
 	if err := a.confirm(cmd.Context(), fmt.Sprintf("Destroy %s for good?", count(len(doomed), "disk"))); err != nil {
@@ -88,7 +88,7 @@ func (a *app) purge(cmd *cobra.Command, args []string, o purgeOptions) error {
 	for _, h := range doomed {
 		machines = append(machines, h.target())
 	}
-	return a.request(cmd, reconcile.WishPurge, machines)
+	return a.request(cmd, wishes(reconcile.WishPurge, machines))
 }
 
 func (a *app) confirm(ctx context.Context, question string) error {

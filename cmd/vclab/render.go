@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -86,11 +87,12 @@ func count(n int, noun string) string {
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.1f s", d.Seconds()) }
 
-func moment(t time.Time) string {
+// moment writes a time in the site's zone.
+func (a *app) moment(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return t.Local().Format(time.DateTime)
+	return t.In(cmp.Or(a.zone, time.Local)).Format(time.DateTime)
 }
 
 func printError(w io.Writer, err error) {
@@ -133,6 +135,8 @@ func printHolds(w io.Writer, holds []reconcile.Hold) {
 		text := plain(h.Reason) + "\n"
 		subject := h.Target.String()
 		switch {
+		case subject == "" && h.Host == "":
+			subject = "all labs"
 		case subject == "":
 			subject = "host " + h.Host
 		case h.Host != "":

@@ -26,6 +26,7 @@ is invalid, or a machine is stuck, paused or missing.`,
 
 type statusJSON struct {
 	Machines []reconcile.MachineStatus `json:"machines"`
+	Sessions []reconcile.Outlook       `json:"sessions"`
 	// Unplaced are the seats of lab.toml that have no pod.
 	Unplaced []reconcile.Target `json:"unplaced"`
 	Held     []reconcile.Hold   `json:"held"`
@@ -37,11 +38,12 @@ func (a *app) status(ctx context.Context, args []string) error {
 		if s.Scope, err = targets(ledger, args); err != nil {
 			return err
 		}
-		machines, holds := reconcile.Status(s.Look(ctx, ledger.Records, false))
+		in := s.Look(ctx, ledger.Records, false)
+		machines, holds := reconcile.Status(in)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		out := statusJSON{machines, unplaced(ledger, s.Scope), list(holds), faultLines(ledger.Faults)}
+		out := statusJSON{machines, list(reconcile.Outlooks(in)), unplaced(ledger, s.Scope), list(holds), faultLines(ledger.Faults)}
 		a.printFaults(control.Faults{Labs: ledger.Faults.Labs})
 		result := verdict(ledger.Faults, holds)
 		if result == nil && slices.ContainsFunc(machines, func(m reconcile.MachineStatus) bool { return m.State.Wrong() }) {
@@ -84,6 +86,14 @@ func (a *app) printStatus(s statusJSON) {
 		t.print(a.stdout)
 	}
 	fmt.Fprintf(a.stdout, "%d of %s ready.\n", ready, count(len(s.Machines), "machine"))
+	for _, o := range s.Sessions {
+		if o.Closes.IsZero() {
+			fmt.Fprintf(a.stdout, "%s: no more sessions\n", o.Lab)
+			continue
+		}
+		fmt.Fprintf(a.stdout, "%s: session on %s-%s; its pods run from %s to %s\n", o.Lab, o.Session.Start.In(a.zone).Format("Mon 2 Jan 15:04"),
+			o.Session.End.In(a.zone).Format("15:04"), o.Opens.In(a.zone).Format("15:04"), o.Closes.In(a.zone).Format("15:04"))
+	}
 	var holds []reconcile.Hold
 	for _, seat := range s.Unplaced {
 		holds = append(holds, reconcile.Hold{Target: seat, Reason: "no pod yet (see vclab plan)"})

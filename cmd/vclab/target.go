@@ -30,6 +30,17 @@ func targets(ledger control.Ledger, args []string) ([]reconcile.Target, error) {
 	return all, nil
 }
 
+// wholeLabs is targets, for a verb that takes no part of a lab.
+func wholeLabs(ledger control.Ledger, args []string) ([]reconcile.Target, error) {
+	scope, err := targets(ledger, args)
+	for _, t := range scope {
+		if t.Seat != "" {
+			return nil, fmt.Errorf("%s is part of a lab; name a whole one, such as %s", t, t.Lab)
+		}
+	}
+	return scope, err
+}
+
 func knownMachines(ledger control.Ledger) []reconcile.Target {
 	var known []reconcile.Target
 	for i := range ledger.Pods {

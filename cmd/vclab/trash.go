@@ -84,7 +84,7 @@ func (a *app) trashRequest(cmd *cobra.Command, args []string, wish reconcile.Wis
 	if err != nil {
 		return err
 	}
-	return a.request(cmd, wish, machines)
+	return a.request(cmd, wishes(wish, machines))
 }
 
 type trashJSON struct {
@@ -102,17 +102,17 @@ func (a *app) trashList(args []string) error {
 		if err != nil {
 			return err
 		}
-		return printTrash(a.stdout, selection(ledger, scope, true), a.json)
+		return a.printTrash(a.stdout, selection(ledger, scope, true), a.json)
 	})
 }
 
-func printTrash(w io.Writer, found []held, asJSON bool) error {
+func (a *app) printTrash(w io.Writer, found []held, asJSON bool) error {
 	entries := []trashJSON{}
 	t := table{{"MACHINE", "HOST", "RETIRED", "VOLUME"}}
 	for _, h := range found {
 		m := h.machine
 		entries = append(entries, trashJSON{h.target(), m.ID, h.pod.Host, m.Domain, m.Disk, m.Retired})
-		t.add(h.target().String(), h.pod.Host, moment(m.Retired), m.Disk)
+		t.add(h.target().String(), h.pod.Host, a.moment(m.Retired), m.Disk)
 	}
 	switch {
 	case asJSON:

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"vclab/internal/image"
 	"vclab/internal/lab"
+	"vclab/sched"
 )
 
 func (a *app) validateCommand() *cobra.Command {
@@ -23,15 +23,11 @@ func (a *app) validateCommand() *cobra.Command {
 	})
 }
 
-type sessionJSON struct {
-	Start time.Time `json:"start"`
-	End   time.Time `json:"end"`
-}
-
 type validLab struct {
-	Seats    []string      `json:"seats"`
-	Sessions []sessionJSON `json:"sessions"`
-	Machines []string      `json:"machines"`
+	Seats    []string        `json:"seats"`
+	Sessions []sched.Session `json:"sessions"`
+	Machines []string        `json:"machines"`
+	Roster   *lab.Roster     `json:"roster,omitempty"`
 }
 
 type validateJSON struct {
@@ -58,14 +54,17 @@ func (a *app) validate(ctx context.Context) error {
 		return err
 	}
 	out := validateJSON{map[string]validLab{}, faultLines(faults)}
-	t := table{{"LAB", "SEATS", "MACHINES"}}
+	t := table{{"LAB", "SEATS", "MACHINES", "SESSIONS", "ROSTER"}}
 	for _, l := range spec.Labs {
-		valid := validLab{Seats: l.Seats, Sessions: []sessionJSON{}}
+		valid := validLab{Seats: l.Seats, Sessions: []sched.Session{}, Roster: l.Roster}
 		for _, m := range l.Machines {
 			valid.Machines = append(valid.Machines, m.Name)
 		}
+		if l.Timetable != nil {
+			valid.Sessions = list(l.Timetable.Sessions)
+		}
 		out.Labs[l.Name] = valid
-		t.add(l.Name, fmt.Sprint(len(l.Seats)), some(valid.Machines))
+		t.add(l.Name, fmt.Sprint(len(l.Seats)), some(valid.Machines), describeTerm(valid.Sessions, spec.Site), describeRoster(l.Roster))
 	}
 	var result error
 	for _, line := range out.Errors {
@@ -82,4 +81,27 @@ func (a *app) validate(ctx context.Context) error {
 		fmt.Fprintf(a.stdout, "%s is valid: %s, %s.\n", a.config, count(len(spec.Site.Hosts), "host"), count(len(spec.Labs), "lab"))
 	}
 	return result
+}
+
+func describeTerm(sessions []sched.Session, site lab.Site) string {
+	if len(sessions) == 0 {
+		return ""
+	}
+	const layout = "Mon 2 Jan 2006 15:04"
+	first, last := sessions[0].Start.In(site.Zone()), sessions[len(sessions)-1].Start.In(site.Zone())
+	return fmt.Sprintf("%d, from %s to %s", len(sessions), first.Format(layout), last.Format(layout))
+}
+
+func describeRoster(r *lab.Roster) string {
+	if r == nil {
+		return ""
+	}
+	text := r.File + ": a plain list"
+	if r.Column != "" {
+		text = fmt.Sprintf("%s: column %q", r.File, r.Column)
+	}
+	if r.Skipped > 0 {
+		text += fmt.Sprintf(", %s skipped", count(r.Skipped, "row"))
+	}
+	return text
 }

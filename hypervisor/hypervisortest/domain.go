@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"vclab/hypervisor"
 	"vclab/inventory"
@@ -18,7 +19,11 @@ type Domain struct {
 	// ColdBoots counts the boots of this UUID on this host. A resume is not one.
 	ColdBoots int
 
-	live hypervisor.Machine // what it runs with, or was saved with
+	// Clock is what its guest's clock was last set to.
+	Clock time.Time
+
+	began time.Time          // its current run
+	live  hypervisor.Machine // what it runs with, or was saved with
 }
 
 // Domains returns all domains, sorted by name.
@@ -89,6 +94,7 @@ func (h *Host) snapshot(d *Domain) Domain {
 	}
 	if d.Power.Active() && d.live.UUID != "" {
 		c.CPUs, c.Memory = d.live.CPUs, d.live.Memory
+		c.Use = inventory.Use{CPU: time.Second + time.Duration(h.guest(d).Busy*float64(time.Since(d.began))), Memory: c.Memory / 2}
 	}
 	return c
 }

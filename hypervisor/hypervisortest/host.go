@@ -116,7 +116,7 @@ func (h *Host) Observe(ctx context.Context, q hypervisor.Query) (inventory.Host,
 	}
 	for i := range seen.Domains {
 		d := &seen.Domains[i]
-		d.CPUs, d.Memory = 0, 0
+		d.CPUs, d.Memory, d.Use = 0, 0, inventory.Use{}
 		if q.Known != nil && q.Known(d.UUID) {
 			d.Stamp = nil
 		}

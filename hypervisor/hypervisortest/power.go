@@ -10,7 +10,11 @@ import (
 )
 
 // Guest says how a guest misbehaves. The zero Guest does not.
-type Guest struct{ NeverAnswers, IgnoresShutdown bool }
+type Guest struct {
+	NeverAnswers, IgnoresShutdown bool
+	// Busy is how many processors it has kept busy since its run began.
+	Busy float64
+}
 
 // SetGuest applies to the domain of that name or UUID, which need not exist
 // yet. Under "" it applies to all that have no setting of their own.
@@ -70,7 +74,7 @@ func (h *Host) launch(d *Domain) error {
 		h.boots[d.UUID]++
 	}
 	h.lastRun++
-	d.live, d.Run = m, h.lastRun
+	d.live, d.Run, d.began = m, h.lastRun, time.Now()
 	d.set(inventory.Running, why)
 	return nil
 }
@@ -213,4 +217,21 @@ func (h *Host) PowerOff(ctx context.Context, uuid string) error {
 		d.set(inventory.Off, d.Reason)
 		return nil
 	})
+}
+
+// SetClock notes the time in Domain.Clock.
+func (h *Host) SetClock(ctx context.Context, uuid string, now func() time.Time) error {
+	return h.change(ctx, "SetClock", uuid, func(d *Domain) error {
+		d.Clock = now()
+		return nil
+	})
+}
+
+// Use reads what an active domain has used.
+func (h *Host) Use(ctx context.Context, uuid string) (use inventory.Use, err error) {
+	err = h.change(ctx, "Use", uuid, func(d *Domain) error {
+		use = h.snapshot(d).Use
+		return nil
+	})
+	return use, err
 }

@@ -38,7 +38,7 @@ func (j *job) boot(ctx context.Context, steps []reconcile.Step) error {
 		p := j.current()
 		m, boot := p.Machine(s.Machine), boots[s.Machine]
 		if boot == nil {
-			return j.ready(m)
+			return j.ready(ctx, m)
 		}
 		leave := sync.OnceFunc(func() { j.host.pacer.boot.leave(1) })
 		defer leave()
@@ -52,7 +52,7 @@ func (j *job) boot(ctx context.Context, steps []reconcile.Step) error {
 		if err := boot.Go(ctx); err != nil {
 			return err
 		}
-		return j.await(boot, m, timeout, leave)
+		return j.await(ctx, boot, m, timeout, leave)
 	})
 }
 
@@ -112,7 +112,7 @@ func (j *job) launch(ctx context.Context, m *reconcile.Machine, a reconcile.Acti
 }
 
 // await waits for a guest's answer, and calls over the moment that the wait ends.
-func (j *job) await(boot hypervisor.Boot, m *reconcile.Machine, timeout time.Duration, over func()) error {
+func (j *job) await(ctx context.Context, boot hypervisor.Boot, m *reconcile.Machine, timeout time.Duration, over func()) error {
 	patience, cancel := context.WithTimeout(j.waits, timeout)
 	defer cancel()
 	err := boot.Wait(patience)
@@ -121,7 +121,7 @@ func (j *job) await(boot hypervisor.Boot, m *reconcile.Machine, timeout time.Dur
 	var notReady *hypervisor.NotReady
 	switch {
 	case err == nil:
-		return j.ready(m)
+		return j.ready(ctx, m)
 	case j.waits.Err() != nil:
 		return context.Cause(j.waits)
 	case !errors.As(err, &notReady):
@@ -141,18 +141,32 @@ func (j *job) await(boot hypervisor.Boot, m *reconcile.Machine, timeout time.Dur
 	return j.note(kind, m, notReady.Error())
 }
 
-func (j *job) ready(m *reconcile.Machine) error {
+func (j *job) ready(ctx context.Context, m *reconcile.Machine) error {
 	b := &m.Boot
 	b.Answered, b.Stuck, b.Probed = true, "", time.Time{}
-	if !b.Ready.IsZero() {
-		return j.note("", m, "")
+	if b.Ready.IsZero() {
+		if b.Resumed {
+			if err := j.host.SetClock(ctx, m.UUID, j.Now); err != nil {
+				return fmt.Errorf("set its clock: %w", err)
+			}
+		}
+		b.Ready, m.Primed = j.Now(), m.Primed || !j.task.Prime
+		j.meter.count(0, 1)
+		detail := fmt.Sprintf("%s after the request", b.Ready.Sub(b.Requested).Round(10*time.Millisecond))
+		if err := j.note(store.Ready, m, detail); err != nil || m.Primed {
+			return err
+		}
 	}
-	b.Ready = j.Now()
-	j.meter.count(0, 1)
-	return j.note(store.Ready, m, fmt.Sprintf("%s after the request", b.Ready.Sub(b.Requested).Round(10*time.Millisecond)))
+	if j.task.Prime {
+		if err := j.calm(ctx, m); err != nil {
+			return err
+		}
+	}
+	m.Primed = true
+	return j.note("", m, "")
 }
 
-// note stores the machine's Boot.
+// note stores the machine's Progress.
 func (j *job) note(kind store.Kind, m *reconcile.Machine, detail string) error {
-	return j.record(kind, m.Name, detail, func(p *reconcile.Pod) { p.Machine(m.Name).Boot = m.Boot })
+	return j.record(kind, m.Name, detail, func(p *reconcile.Pod) { p.Machine(m.Name).Progress = m.Progress })
 }

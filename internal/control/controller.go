@@ -32,7 +32,9 @@ type Controller struct {
 	RetryAfter time.Duration
 	// Scope, unless empty, limits the work to these targets.
 	Scope []reconcile.Target
-	Log   zerolog.Logger
+	// Unattended is set when no person is watching, as under cron.
+	Unattended bool
+	Log        zerolog.Logger
 	// Report, if set, is called several times a second while Apply runs.
 	Report func(Progress)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/netip"
 	"slices"
 	"sync"
@@ -131,6 +132,9 @@ func (r *run) start(ctx context.Context, t reconcile.Task, expected map[netip.Pr
 	st := r.stations[t.Pod.Host]
 	r.turns++
 	j := &job{shared: r.shared, task: t, host: st, turn: r.turns, expected: expected, pod: t.Pod.Clone()}
+	if t.Prime {
+		j.turn += math.MaxInt32 / 2
+	}
 	calls, abort := context.WithCancelCause(ctx)
 	j.abort = abort
 	j.waits, j.interrupt = context.WithCancelCause(calls)

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"net/netip"
+	"time"
 
 	"vclab/hypervisor"
 	"vclab/inventory"
@@ -47,6 +48,11 @@ type Host interface {
 	Watch(ctx context.Context, uuid string, p hypervisor.Probe) (hypervisor.Boot, error)
 	// Resume runs a saved or paused domain, and returns its inventory.Domain.Run.
 	Resume(ctx context.Context, uuid string) (int32, error)
+	// SetClock sets a running guest's clock through its agent. A guest without
+	// one is no error, and costs no wait.
+	SetClock(ctx context.Context, uuid string, now func() time.Time) error
+	// Use reads what an active domain has used.
+	Use(ctx context.Context, uuid string) (inventory.Use, error)
 	// Shutdown asks the guest to power off, again and again, until it has or ctx ends.
 	Shutdown(ctx context.Context, uuid string) error
 	// Save stops an active domain and keeps its memory on disk.

@@ -124,6 +124,8 @@ func (j *job) take(ctx context.Context, s reconcile.Step) error {
 		err = j.host.Save(ctx, m.UUID)
 	case reconcile.PowerOff:
 		err = j.host.PowerOff(ctx, m.UUID)
+	case reconcile.Scrap:
+		err = j.destroy(ctx, m.Scrap...)
 	case reconcile.Purge:
 		err = j.purge(ctx, m)
 	case reconcile.Unplug:
@@ -225,15 +227,21 @@ func (j *job) shutdown(ctx context.Context, m *reconcile.Machine) (detail string
 	return fmt.Sprintf("it did not power off within %s, and was saved", j.task.ShutdownTimeout), j.host.Save(ctx, m.UUID)
 }
 
-// purge is the one place that destroys a disk.
 func (j *job) purge(ctx context.Context, m *reconcile.Machine) error {
 	if err := j.host.Undefine(ctx, m.UUID); err != nil {
 		return err
 	}
-	if err := j.host.DeleteVolume(ctx, m.Seed); err != nil {
-		return err
+	return j.destroy(ctx, m.Seed, m.Disk)
+}
+
+// destroy is the one place that destroys a disk. Only purge and disposable pods reach it.
+func (j *job) destroy(ctx context.Context, volumes ...string) error {
+	for _, v := range volumes {
+		if err := j.host.DeleteVolume(ctx, v); err != nil {
+			return err
+		}
 	}
-	return j.host.DeleteVolume(ctx, m.Disk)
+	return nil
 }
 
 func (j *job) unplug(ctx context.Context, p *reconcile.Pod) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"vclab/internal/lab"
 	"vclab/internal/reconcile"
@@ -91,6 +92,21 @@ type Ledger struct {
 	Faults Faults
 }
 
+// Outlook returns a lab as lab.toml has it, or else as it was last accepted, and
+// where it stands in its timetable.
+func (l *Ledger) Outlook(name string, now time.Time) (lab.Lab, reconcile.Outlook) {
+	in := reconcile.Input{Records: l.Records, Now: now, Scope: []reconcile.Target{{Lab: name}}}
+	in.Labs = slices.Clone(in.Labs)
+	at := slices.IndexFunc(in.Labs, func(o reconcile.Lab) bool { return o.Name == name })
+	if at < 0 {
+		at, in.Labs = len(in.Labs), append(in.Labs, reconcile.Lab{})
+	}
+	if i := slices.IndexFunc(l.Spec.Labs, func(o lab.Lab) bool { return o.Name == name }); i >= 0 {
+		in.Labs[at].Lab = l.Spec.Labs[i]
+	}
+	return in.Labs[at].Lab, append(reconcile.Outlooks(in), reconcile.Outlook{})[0]
+}
+
 // MayWant is whether lab.toml asks for a machine, or might if its lab were valid.
 func (l *Ledger) MayWant(t reconcile.Target) bool {
 	return slices.ContainsFunc(l.Faults.Labs, func(i lab.Invalid) bool { return i.Lab == t.Lab }) ||
@@ -103,7 +119,7 @@ func (l *Ledger) MayWant(t reconcile.Target) bool {
 func (c *Controller) input(r reconcile.Records) reconcile.Input {
 	now := c.Now()
 	return reconcile.Input{
-		Records: r, Now: now, Began: now, Scope: c.Scope,
+		Records: r, Now: now, Began: now, Scope: c.Scope, Unattended: c.Unattended,
 		Seen: map[string]inventory.Host{}, Surveys: map[string]inventory.Host{}, Busy: map[string]bool{},
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"vclab/internal/reconcile"
 	"vclab/inventory"
+	"vclab/sched"
 )
 
 const (
@@ -30,6 +31,7 @@ type run struct {
 	stations map[string]*station
 	podAt    map[string]int // index in in.Pods, by id
 	trials   map[string]*trial
+	spans    map[batch][]sched.Span
 	turns    int
 	// stale is whether anything has changed since the last plan.
 	stale   bool
@@ -53,10 +55,13 @@ func (c *Controller) Apply(ctx context.Context) (Outcome, error) {
 			Controller: c, meter: meter{copies: map[[2]string]Copy{}},
 			answering: map[string]*station{}, addresses: map[string][]netip.Addr{},
 		},
-		in: c.input(records), stations: map[string]*station{}, trials: map[string]*trial{},
+		in: c.input(records), stations: map[string]*station{}, trials: map[string]*trial{}, spans: map[batch][]sched.Span{},
 		ended: make(chan *job), seen: make(chan inventory.Host),
 	}
 	r.index()
+	if err := c.Store.Upkeep(records.Labs, r.in.Now, c.Unattended); err != nil {
+		return Outcome{}, err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer func() {
 		cancel()
@@ -68,7 +73,9 @@ func (c *Controller) Apply(ctx context.Context) (Outcome, error) {
 	if err := r.begin(ctx); err != nil {
 		return Outcome{}, err
 	}
-	err = r.loop(ctx)
+	if err = r.loop(ctx); err == nil {
+		err = r.learn()
+	}
 	r.conclude()
 	return r.outcome, err
 }
@@ -227,7 +234,7 @@ func (r *run) readIntents(ctx context.Context) error {
 	}
 	for _, st := range r.stations {
 		for _, j := range st.jobs {
-			if slices.ContainsFunc(fresh, func(i reconcile.Intent) bool { return !i.Wish.Run() && i.Target.Overlaps(j.task.Pod.Target()) }) {
+			if slices.ContainsFunc(fresh, func(i reconcile.Intent) bool { return overtakes(i, j.task) }) {
 				j.interrupt(errInterrupted)
 			}
 		}
@@ -239,6 +246,11 @@ func (r *run) readIntents(ctx context.Context) error {
 		}
 	}
 	return r.reread(ctx)
+}
+
+// overtakes is whether a new request makes it pointless for a task to go on waiting.
+func overtakes(i reconcile.Intent, t reconcile.Task) bool {
+	return i.Target.Overlaps(t.Pod.Target()) && (t.Prime || !i.Wish.Run() && i.Wish != reconcile.WishExtend)
 }
 
 // startLooking observes each host that has news, or has not been asked for a while.

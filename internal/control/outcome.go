@@ -76,6 +76,7 @@ func (r *run) tally(j *job) error {
 	r.outcome.Notes = append(r.outcome.Notes, j.notes...)
 	if j.err == nil {
 		r.time(j)
+		r.measure(j)
 		return nil
 	}
 	if errors.Is(j.err, errInterrupted) {

@@ -35,6 +35,10 @@ type world struct {
 	// header is the part of lab.toml before the labs.
 	header string
 
+	unattended bool
+	// delay is how long some calls take.
+	delay map[string]time.Duration
+
 	mu    sync.Mutex
 	calls []string
 	// fail, if set, may make a call fail.
@@ -76,6 +80,9 @@ func (w *world) addHost(name string) {
 var errCrashed = errors.New("the controller is dead")
 
 func (w *world) hook(host, call string, before bool) error {
+	if before {
+		time.Sleep(w.delay[call])
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.fuse > 0 && call != "Load" {
@@ -124,7 +131,7 @@ func (w *world) with(do func(*control.Controller)) {
 	defer st.Close()
 	time.Sleep(time.Second)
 	do(&control.Controller{
-		Store: st, Now: time.Now, Deadline: 5 * time.Second, RetryAfter: time.Second, Log: zerolog.Nop(),
+		Store: st, Now: time.Now, Deadline: 5 * time.Second, RetryAfter: time.Second, Log: zerolog.Nop(), Unattended: w.unattended,
 		Load:    func() (lab.Spec, error) { return lab.Load(filepath.Join(w.dir, "lab.toml"), placement.Strategies()) },
 		Resolve: image.Cache{Dir: filepath.Join(w.stateDir(), "images")}.Resolve,
 		Dial:    func(c hypervisor.Config) control.Host { return w.hosts[c.Name] },

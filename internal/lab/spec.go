@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"vclab/inventory"
+	"vclab/sched"
 )
 
 // Spec is what the admin asked for. Its parts are stored as JSON once accepted,
@@ -29,8 +30,18 @@ type Site struct {
 	Name     string `json:"name"`
 	Timezone string `json:"timezone,omitempty"`
 	StateDir string `json:"-"` // absolute
-	Uplink   Uplink `json:"uplink"`
-	Hosts    []Host `json:"hosts"` // sorted by name
+	// ApplyEvery is how often cron runs apply. If it is 0, that is measured.
+	ApplyEvery time.Duration `json:"apply_every,omitempty"`
+	Uplink     Uplink        `json:"uplink"`
+	Hosts      []Host        `json:"hosts"` // sorted by name
+}
+
+// Zone returns the site's time zone, or the machine's if it names none.
+func (s Site) Zone() *time.Location {
+	if zone, err := time.LoadLocation(s.Timezone); err == nil && s.Timezone != "" {
+		return zone
+	}
+	return time.Local
 }
 
 // Uplink configures the built-in NAT network.
@@ -86,6 +97,20 @@ const UplinkName = "uplink"
 type Lab struct {
 	Name  string   `json:"name"`
 	Seats []string `json:"seats"` // in the order given
+	// Roster is set if the seats came from a class list.
+	Roster *Roster `json:"roster,omitempty"`
+	// RenamedFrom is the lab's earlier name; RenamedSeats maps a seat's earlier name to its present one.
+	RenamedFrom  string            `json:"renamed_from,omitempty"`
+	RenamedSeats map[string]string `json:"renamed_seats,omitempty"`
+	// Timetable says when the pods run. Without one they always do, unless OnRequest.
+	Timetable *Timetable `json:"timetable,omitempty"`
+	OnRequest bool       `json:"on_request,omitempty"`
+	// ShutDown is whether pods whose time is up are shut down rather than saved.
+	ShutDown bool `json:"shut_down,omitempty"`
+	// Disposable pods start from a fresh disk each time.
+	Disposable bool `json:"disposable,omitempty"`
+	// SaveIdleAfter, unless 0, is how long a pod may be idle outside a session.
+	SaveIdleAfter time.Duration `json:"save_idle_after,omitempty"`
 	// Placement names a strategy of package placement.
 	Placement string            `json:"placement"`
 	Require   map[string]string `json:"require,omitempty"`
@@ -97,6 +122,26 @@ type Lab struct {
 	ShutdownTimeout time.Duration  `json:"shutdown_timeout"`
 	Networks        []Network      `json:"networks,omitempty"` // sorted by name; without the uplink
 	Machines        []Machine      `json:"machines"`           // sorted by name
+}
+
+// Roster says how a class list was read.
+type Roster struct {
+	File string `json:"file"`
+	// Column is the header of the column that gave the ids, or empty for a plain list.
+	Column string `json:"column"`
+	// Skipped counts the rows that are nobody's seat: test, withdrawn and excluded people.
+	Skipped int `json:"skipped"`
+	// Teams maps each team's seat to its members' ids.
+	Teams map[string][]string `json:"teams,omitempty"`
+}
+
+// Timetable is one [labs.LAB.timetable] table, expanded.
+type Timetable struct {
+	// Sessions are the whole term's, in UTC, sorted by start and then end, without repeats.
+	Sessions []sched.Session `json:"sessions"`
+	// WarmUp and Linger are nil unless the admin set them.
+	WarmUp *time.Duration `json:"warm_up,omitempty"`
+	Linger *time.Duration `json:"linger,omitempty"`
 }
 
 // Network is one [labs.LAB.networks.NAME] table.
@@ -112,13 +157,14 @@ type Network struct {
 
 // Machine is one [labs.LAB.machines.NAME] table.
 type Machine struct {
-	Name      string            `json:"name"`
-	Image     Image             `json:"image"`
-	CPUs      int64             `json:"cpus"`
-	Memory    inventory.Bytes   `json:"memory"`
-	Disk      inventory.Bytes   `json:"disk,omitempty"` // 0: the image's own size
-	Bandwidth inventory.BitRate `json:"bandwidth,omitempty"`
-	NICs      []NIC             `json:"nics,omitempty"` // in the order given
+	Name        string            `json:"name"`
+	RenamedFrom string            `json:"renamed_from,omitempty"`
+	Image       Image             `json:"image"`
+	CPUs        int64             `json:"cpus"`
+	Memory      inventory.Bytes   `json:"memory"`
+	Disk        inventory.Bytes   `json:"disk,omitempty"` // 0: the image's own size
+	Bandwidth   inventory.BitRate `json:"bandwidth,omitempty"`
+	NICs        []NIC             `json:"nics,omitempty"` // in the order given
 }
 
 // NIC joins a machine to a network.

@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -17,6 +16,11 @@ func (pl *planner) amend(t *Task, old *Pod) {
 	}
 	if l != nil && (!slices.Equal(old.Allow, l.Allow) || !slices.Equal(old.Deny, pl.Site.Uplink.Deny) || old.Hosts != pl.fleet) {
 		t.Pod.Allow, t.Pod.Deny, t.Pod.Hosts = l.Allow, pl.Site.Uplink.Deny, pl.fleet
+		t.change(Amend, "")
+	}
+	// A pod is disposable only if it was created so, and has been ever since.
+	if old.Disposable && l != nil && !l.Disposable {
+		t.Pod.Disposable = false
 		t.change(Amend, "")
 	}
 	// All that may need more of the host is admitted together, or not at all.
@@ -44,12 +48,18 @@ func (pl *planner) leaving(p *Pod, m *Machine) bool {
 
 // trashWish is the latest wish about a machine's place in the trash.
 func (pl *planner) trashWish(p *Pod, m *Machine) Wish {
-	i := pl.intents.latest(p.TargetOf(m), func(w Wish) bool { return w == WishRestore || w == WishDiscard || w == WishPurge })
+	i := pl.intents.latest(p.TargetOf(m), func(i Intent) bool { return i.Wish == WishRestore || i.Wish == WishDiscard || i.Wish == WishPurge })
 	// A wish is about the machine as its author saw it, not about a later retirement.
 	if i.At.Before(m.Retired) {
 		return ""
 	}
 	return i.Wish
+}
+
+// inClass is whether retiring a machine would cut into a session with no person to answer for it.
+func (pl *planner) inClass(p *Pod, m *Machine) bool {
+	d, _ := pl.domain(p, m)
+	return pl.Unattended && d.Power.Active() && (pl.inSession(p.Lab) || pl.Now.Before(m.Lease.Until)) && !pl.approved(p.Lab)
 }
 
 // purgeInUse is whether somebody has started a machine that is about to be purged.
@@ -61,8 +71,10 @@ func (pl *planner) purgeInUse(p *Pod, m *Machine) bool {
 func (pl *planner) amendTrash(t *Task, m *Machine) {
 	wanted := pl.wanted(&t.Pod, m)
 	switch {
+	case pl.leaving(&t.Pod, m) && pl.inClass(&t.Pod, m):
+		pl.plan.Notes = append(pl.plan.Notes, Hold{Target: t.Pod.TargetOf(m), Reason: "it will be retired after the session"})
 	case pl.leaving(&t.Pod, m) && (m.Kept || len(pl.Scope) == 0 && !pl.guarded[t.Pod.Lab]):
-		m.Approved = m.Kept || pl.intents.asked(Target{Lab: t.Pod.Lab}, WishRetire, time.Time{})
+		m.Approved = m.Kept || pl.approved(t.Pod.Lab)
 		m.Retired, m.Kept = pl.Now, false
 		t.change(Retire, m.Name)
 	case m.Kept && wanted:
@@ -104,6 +116,7 @@ func (pl *planner) refit(t *Task, l *Lab) {
 			}
 			continue
 		}
+		pl.renew(t, m, l.image(spec.Image.Name))
 		if m.Ready != spec.Image.Ready && m.Image.Name == spec.Image.Name {
 			m.Ready = spec.Image.Ready
 			t.change(Amend, m.Name)
@@ -148,9 +161,9 @@ func (pl *planner) admit(t *Task, old *Pod) bool {
 		pl.hold(*problem)
 		return false
 	}
-	request := p.demand()
+	request := pl.demand(p)
 	// What the pod gives up is not counted free until the ledger says so.
-	request.Demand = request.Demand.Sub(old.demand().Demand).Max(inventory.Resources{})
+	request.Demand = request.Demand.Sub(pl.demand(old).Demand).Max(inventory.Resources{})
 	request.Pin = p.Host
 	if host, refusal := pl.room().promised.Place(request); host == "" {
 		pl.hold(Hold{
@@ -165,58 +178,4 @@ func (pl *planner) admit(t *Task, old *Pod) bool {
 		}
 	}
 	return true
-}
-
-// The guard on mass retirement: a cut-off list looks just like a class that left.
-const (
-	guardWindow  = 7 * 24 * time.Hour
-	guardSeats   = 3
-	guardPercent = 20
-)
-
-func (pl *planner) guardRetirement() {
-	type count struct{ seats, leaving, left int }
-	counts := map[string]*count{}
-	var labs []string
-	for i := range pl.Pods {
-		p := &pl.Pods[i]
-		c := counts[p.Lab]
-		if c == nil {
-			c = &count{}
-			counts[p.Lab], labs = c, append(labs, p.Lab)
-		}
-		leaving := slices.ContainsFunc(p.Machines, func(m Machine) bool { return !m.Kept && pl.leaving(p, &m) })
-		left := slices.ContainsFunc(p.Machines, func(m Machine) bool {
-			return !m.Live() && !m.Approved && pl.Now.Sub(m.Retired) < guardWindow
-		})
-		switch {
-		case leaving:
-			c.leaving++
-		case left:
-			c.left++
-		case !p.Live():
-			continue
-		}
-		c.seats++
-	}
-	for _, name := range labs {
-		c, target := counts[name], Target{Lab: name}
-		gone := c.leaving + c.left
-		pl.retiring[name] = c.leaving > 0
-		if c.leaving == 0 || gone <= guardSeats || gone*100 <= c.seats*guardPercent || pl.intents.asked(target, WishRetire, time.Time{}) {
-			continue
-		}
-		pl.guarded[name] = true
-		if len(pl.Scope) > 0 {
-			continue
-		}
-		reason := fmt.Sprintf("%d of its %d seats would have machines retired", c.leaving, c.seats)
-		if c.left > 0 {
-			reason += fmt.Sprintf(", after %d in the last 7 days", c.left)
-		}
-		pl.plan.Holds = append(pl.plan.Holds, Hold{
-			Target: target, Reason: reason + "; they stay as they are",
-			Remedy: "if that is meant: vclab apply --allow-retire " + name,
-		})
-	}
 }

@@ -16,7 +16,7 @@ func (pl *planner) newPod(l *Lab, seat string) Pod {
 	id := pl.newID(l.Name, seat)
 	p := Pod{
 		ID: id, Lab: l.Name, Seat: seat, Created: pl.Now, User: l.User, Password: derivePassword(pl.Secret, id),
-		Allow: l.Allow, Deny: pl.Site.Uplink.Deny, Hosts: pl.fleet,
+		Disposable: l.Disposable, Allow: l.Allow, Deny: pl.Site.Uplink.Deny, Hosts: pl.fleet,
 	}
 	for _, spec := range l.Machines {
 		p.Machines = append(p.Machines, pl.newMachine(l, &p, spec))

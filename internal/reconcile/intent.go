@@ -63,14 +63,16 @@ func (t Target) In(scope []Target) bool {
 // Wish is what an Intent asks for.
 type Wish string
 
-// The wishes. Those about power stand until another replaces them; the others
-// are forgotten once they are settled.
+// The wishes.
 const (
 	WishStart    Wish = "start"
 	WishCold     Wish = "start-cold" // start, discarding any saved memory
 	WishShutdown Wish = "shutdown"
 	WishSave     Wish = "save"
 	WishPowerOff Wish = "power-off"
+
+	WishPause  Wish = "pause" // stands until it lapses or is withdrawn
+	WishExtend Wish = "extend"
 
 	WishRestore Wish = "restore"
 	WishDiscard Wish = "discard" // undo a restore
@@ -94,10 +96,16 @@ type Intent struct {
 	At     time.Time
 	// Until is when the intent lapses, if ever.
 	Until time.Time
-	By    string
+	// For is how long a start, or an extension, is to last once it is granted.
+	For time.Duration
+	By  string
 	// Settled is set once the intent has been carried out.
 	Settled bool
 }
+
+// Stands is whether the intent outlives being carried out. One with a length does
+// not: the machines' leases take over.
+func (i Intent) Stands() bool { return i.Wish.Power() && i.For == 0 || i.Wish == WishPause }
 
 // Lapsed is whether the intent's time is over.
 func (i Intent) Lapsed(now time.Time) bool { return !i.Until.IsZero() && !now.Before(i.Until) }
@@ -115,21 +123,15 @@ func indexIntents(all []Intent, now time.Time) intents {
 	return index
 }
 
-// latest returns the newest intent that covers t and whose wish matches, or the zero Intent.
-func (x intents) latest(t Target, matches func(Wish) bool) Intent {
+// latest returns the newest intent that covers t and matches, or the zero Intent.
+func (x intents) latest(t Target, matches func(Intent) bool) Intent {
 	var found Intent
 	for _, scope := range [...]Target{{}, {Lab: t.Lab}, {Lab: t.Lab, Seat: t.Seat}, t} {
 		for _, i := range x[scope] {
-			if matches(i.Wish) && i.ID > found.ID {
+			if matches(i) && i.ID > found.ID {
 				found = i
 			}
 		}
 	}
 	return found
-}
-
-// asked is whether somebody has wished w for t, and not before since.
-func (x intents) asked(t Target, w Wish, since time.Time) bool {
-	i := x.latest(t, func(o Wish) bool { return o == w })
-	return i.Wish == w && !i.At.Before(since)
 }

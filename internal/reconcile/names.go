@@ -77,10 +77,15 @@ func (m *Machine) name(site string, p *Pod, alone bool) {
 	if alone {
 		m.Hostname = slug(p.Lab, p.Seat)
 	}
-	// g1 is the disk's generation: a volume's name is never used for another disk.
-	stem := fmt.Sprintf("%s%s.%s.%s.g1", volumePrefix(site), label, p.ID, m.ID)
+	m.newDisk(site, p)
+}
+
+// newDisk names the machine's next disk. A volume's name is never used for another.
+func (m *Machine) newDisk(site string, p *Pod) {
+	m.Generation++
+	stem := fmt.Sprintf("%s%s.%s.%s.g%d", volumePrefix(site), slug(p.Lab, p.Seat, m.Name), p.ID, m.ID, m.Generation)
 	m.Disk, m.Seed = stem+".qcow2", stem+".seed"
-	m.Instance = m.ID + "-1"
+	m.Instance = fmt.Sprint(m.ID, "-", m.Generation)
 }
 
 func volumePrefix(site string) string { return "vclab." + site + "." }
@@ -133,7 +138,7 @@ func Gateway(subnet netip.Prefix) netip.Addr { return subnet.Masked().Addr().Nex
 // can read it, so it has no password; nor anything that changes at each boot.
 func (p *Pod) Stamp(site string, m *Machine) inventory.Stamp {
 	record, machine := *p, *m
-	machine.Built, machine.Defined, machine.Stamped, machine.Boot, machine.Obeyed = false, "", "", Boot{}, 0
+	machine.Progress = Progress{}
 	record.Password, record.Hosts, record.Filtered, record.Unplugged, record.Machines = "", "", "", nil, []Machine{machine}
 	return inventory.Stamp{
 		Version: inventory.StampVersion, Site: site, UUID: m.UUID,

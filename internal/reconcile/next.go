@@ -3,8 +3,8 @@ package reconcile
 import (
 	"cmp"
 	"maps"
-	"net/netip"
 	"slices"
+	"strings"
 
 	"vclab/internal/lab"
 	"vclab/placement"
@@ -20,6 +20,10 @@ type planner struct {
 	seats     map[Target]bool
 	// retiring are the labs that have machines to retire; guarded, those in which that must wait.
 	retiring, guarded map[string]bool
+	// lookalikes are the new labs that may be old ones renamed, and get no pods yet.
+	lookalikes map[string]bool
+	// bids are the tasks whose machines have yet to be given leave to run.
+	bids []*bid
 	// open are the targets whose work is not finished.
 	open map[Target]bool
 }
@@ -29,7 +33,7 @@ type planner struct {
 func Next(in Input) Plan {
 	pl := &planner{
 		view: newView(in), survey: map[string]bool{}, seats: map[Target]bool{},
-		retiring: map[string]bool{}, guarded: map[string]bool{}, open: map[Target]bool{},
+		retiring: map[string]bool{}, guarded: map[string]bool{}, lookalikes: map[string]bool{}, open: map[Target]bool{},
 	}
 	pl.plan.Holds = pl.siteHolds()
 	if pl.rival != nil {
@@ -41,20 +45,49 @@ func Next(in Input) Plan {
 		}
 	}
 	pl.guardRetirement()
+	pl.plan.Holds = append(pl.plan.Holds, pl.pauses()...)
 	// Pods that exist come first: their needs outrank a newcomer's.
-	for i := range in.Pods {
-		if p := &in.Pods[i]; p.Target().In(in.Scope) {
+	for i := range pl.Pods {
+		if p := &pl.Pods[i]; pl.attends(p.Target()) {
 			pl.tend(p)
 		}
 	}
 	for i := range in.Labs {
 		pl.enrol(&in.Labs[i])
 	}
-	slices.SortStableFunc(pl.plan.Tasks, func(a, b Task) int { return a.Arrived.Compare(b.Arrived) })
+	pl.award()
 	pl.plan.Survey = slices.Sorted(maps.Keys(pl.survey))
 	pl.chores()
 	pl.settle()
 	return pl.plan
+}
+
+// attends is whether a seat is this plan's business. While it is paused, only a person's request makes it so.
+func (pl *planner) attends(t Target) bool {
+	if !t.In(pl.Scope) {
+		return false
+	}
+	return pl.pause(t).Wish == "" || slices.ContainsFunc(pl.Intents, func(i Intent) bool {
+		return !i.Settled && i.Wish != WishPause && !i.Lapsed(pl.Now) && i.Target.Overlaps(t)
+	})
+}
+
+func (v *view) pause(t Target) Intent {
+	return v.intents.latest(t, func(i Intent) bool { return i.Wish == WishPause })
+}
+
+func (v *view) pauses() (holds []Hold) {
+	for _, i := range v.Intents {
+		if i.Wish != WishPause || i.Lapsed(v.Now) || !i.Target.In(v.Scope) {
+			continue
+		}
+		reason := "automation was paused by " + i.By + " on " + v.clock(i.At)
+		if !i.Until.IsZero() {
+			reason += ", until " + v.clock(i.Until)
+		}
+		holds = append(holds, Hold{Target: i.Target, Reason: reason, Remedy: strings.TrimSpace("vclab resume " + i.Target.Lab)})
+	}
+	return holds
 }
 
 // tend plans for a pod that is in the ledger. Such a pod is never created again.
@@ -79,6 +112,11 @@ func (pl *planner) tend(p *Pod) {
 		})
 	default:
 		t := Task{Pod: p.Clone()}
+		if pl.renamed[p.ID] {
+			for i := range p.Machines {
+				t.change(Rename, p.Machines[i].Name)
+			}
+		}
 		pl.amend(&t, p)
 		pl.finish(&t)
 	}
@@ -88,16 +126,17 @@ func (pl *planner) tend(p *Pod) {
 func (pl *planner) enrol(l *Lab) {
 	for _, seat := range l.Seats {
 		target := Target{Lab: l.Name, Seat: seat}
-		if pl.pods[target] != nil || !target.In(pl.Scope) || !pl.mayGrow(target) {
+		if pl.pods[target] != nil || !pl.attends(target) || !pl.mayGrow(target) {
 			continue
 		}
-		if pl.outdated != nil || pl.Unread[l.Name] || pl.trusted == 0 || !pl.surveyed(pl.Site.Hosts...) {
+		if pl.outdated != nil || pl.lookalikes[l.Name] || pl.Unread[l.Name] || pl.trusted == 0 || !pl.surveyed(pl.Site.Hosts...) {
 			pl.leaveOpen(target)
 			continue
 		}
 		t := Task{Pod: pl.newPod(l, seat)}
-		request := t.Pod.demand()
+		request := pl.demand(&t.Pod)
 		request.Require, request.Strategy = l.Require, placement.Strategy(l.Placement)
+		t.Pod.Scarcity = 1 - float64(pl.room().promised.Feasible(request))/float64(len(pl.Site.Hosts))
 		host, refusal := pl.room().promised.Place(request)
 		if host == "" {
 			pl.hold(noRoom(target, refusal))
@@ -136,7 +175,19 @@ func (pl *planner) finish(t *Task) {
 	if l := pl.labs[t.Pod.Lab]; l != nil {
 		t.UserData, t.ShutdownTimeout = l.UserData, l.ShutdownTimeout
 	}
-	pl.steps(t)
+	if starts := pl.steps(t); len(starts) > 0 {
+		pl.bids = append(pl.bids, pl.newBid(t, starts))
+		return
+	}
+	pl.file(t, false)
+}
+
+// file puts a task in the plan, unless there is nothing to it.
+func (pl *planner) file(t *Task, starting bool) {
+	// A host may have restarted, or been tidied, since the networks were last made.
+	if t.Pod.Live() && (starting || t.Pod.Filtered != t.Pod.rulesHash()) {
+		t.step(Connect, "")
+	}
 	if len(t.Changes)+len(t.Steps) == 0 {
 		return
 	}
@@ -189,44 +240,6 @@ func (pl *planner) settle() {
 		}
 		if !i.Settled && looked && !open && !pl.Unread[pod.Lab] {
 			pl.plan.Settled = append(pl.plan.Settled, i.ID)
-		}
-	}
-}
-
-// chores claims hosts, and keeps each host's list of uplinks in step with its pods.
-func (pl *planner) chores() {
-	uplinks := map[string][]netip.Prefix{}
-	note := func(p *Pod) {
-		for _, n := range append(p.NICs(), p.Unplugged...) {
-			if subnet := n.Address.Masked(); n.Uplink() && !slices.Contains(uplinks[p.Host], subnet) {
-				uplinks[p.Host] = append(uplinks[p.Host], subnet)
-			}
-		}
-	}
-	for i := range pl.Pods {
-		note(&pl.Pods[i])
-	}
-	for i := range pl.plan.Tasks {
-		note(&pl.plan.Tasks[i].Pod)
-	}
-	for _, spec := range pl.Site.Hosts {
-		h := pl.hosts[spec.Name]
-		// Even a host that gets no pod is claimed: its marker may be the only sign
-		// of a lost ledger while the hosts with pods are silent.
-		if h.doubt != nil || h.record == nil && len(pl.plan.Tasks) == 0 {
-			continue
-		}
-		c := Chore{Host: HostRecord{Name: h.Name, Uplinks: uplinks[h.Name]}, Claim: h.record == nil}
-		if c.Claim {
-			pl.plan.Chores = append(pl.plan.Chores, c)
-			continue
-		}
-		// Machines that the ledger does not know may be using an uplink.
-		if pl.outdated == nil {
-			c.Remove = slices.DeleteFunc(slices.Clone(h.record.Uplinks), func(s netip.Prefix) bool { return slices.Contains(c.Host.Uplinks, s) })
-		}
-		if len(c.Remove) > 0 || slices.ContainsFunc(c.Host.Uplinks, func(s netip.Prefix) bool { return !slices.Contains(h.record.Uplinks, s) }) {
-			pl.plan.Chores = append(pl.plan.Chores, c)
 		}
 	}
 }

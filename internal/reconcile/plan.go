@@ -19,6 +19,8 @@ type Input struct {
 	Now           time.Time
 	// Began is when this run of the reconciler began.
 	Began time.Time
+	// Unattended is set when no person is watching, as under cron.
+	Unattended bool
 	// Busy holds the ids of pods that have a task under way, or whose host has
 	// not been observed since one ended.
 	Busy map[string]bool
@@ -41,9 +43,11 @@ func (in *Input) See(h inventory.Host) {
 type Plan struct {
 	// Chores come before all Tasks.
 	Chores []Chore
-	// Tasks are in the order in which their pods arrived.
+	// Tasks that start machines come last, in the order of their turns.
 	Tasks []Task
 	Holds []Hold
+	// Queue has the held pods that wait for room, in order on each host.
+	Queue []Waiting
 	// Notes are differences that need nobody's attention.
 	Notes []Hold
 	// Survey names hosts whose Facts are needed. The plan lacks what depends on them.
@@ -67,8 +71,8 @@ type Task struct {
 	// Changes say how Pod differs from the ledger.
 	Changes []Step
 	Steps   []Step
-	// Arrived is when the machines that are to run became due.
-	Arrived         time.Time
+	// Prime is set on a first boot, which is let run its course and gives way to all else.
+	Prime           bool
 	UserData        string
 	ShutdownTimeout time.Duration
 }
@@ -90,7 +94,10 @@ const (
 	Refit   Action = "refit"   // new hardware
 	Restart Action = "restart" // found dead
 	Halt    Action = "halted"  // found powered off from inside
-	Amend   Action = "amend"   // anything else
+	Rename  Action = "rename"
+	Renew   Action = "renew" // a fresh disk for a disposable machine
+	Extend  Action = "extend"
+	Amend   Action = "amend" // anything else
 )
 
 // Steps on the host, in the order in which a task takes them.
@@ -98,6 +105,7 @@ const (
 	Shutdown Action = "shutdown"
 	Save     Action = "save"
 	PowerOff Action = "power-off"
+	Scrap    Action = "scrap"
 	Purge    Action = "purge"
 	Unplug   Action = "unplug"
 	Build    Action = "build"
@@ -111,10 +119,10 @@ const (
 
 // Notable is whether people care to hear of the action; the others are its mechanics.
 func (a Action) Notable() bool {
-	return !slices.Contains([]Action{Amend, Unplug, Build, Define, Restamp, Connect, Watch}, a)
+	return !slices.Contains([]Action{Amend, Scrap, Unplug, Build, Define, Restamp, Connect, Watch}, a)
 }
 
-var stepOrder = []Action{Shutdown, Save, PowerOff, Purge, Unplug, Build, Define, Restamp, Connect, Start, Resume, Watch}
+var stepOrder = []Action{Shutdown, Save, PowerOff, Scrap, Purge, Unplug, Build, Define, Restamp, Connect, Start, Resume, Watch}
 
 // Hold is something that cannot be done, with the reason and what would help.
 type Hold struct {
@@ -123,6 +131,8 @@ type Hold struct {
 	Reason  string            `json:"reason"`
 	Refusal placement.Refusal `json:"hosts,omitempty"`
 	Remedy  string            `json:"remedy,omitempty"`
+	// Queued is set on a request that is only waiting its turn.
+	Queued bool `json:"queued,omitempty"`
 }
 
 // Done notes in the record that a step has succeeded.
@@ -137,6 +147,8 @@ func (p *Pod) Done(site string, s Step) {
 		m.Stamped = p.stampHash(site, m)
 	case Connect:
 		p.Filtered = p.rulesHash()
+	case Scrap:
+		m.Scrap = nil
 	case Purge:
 		p.Unplugged = append(p.Unplugged, m.Hardware.NICs...)
 		p.Machines = slices.DeleteFunc(slices.Clone(p.Machines), func(m Machine) bool { return m.Name == s.Machine })

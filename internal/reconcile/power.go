@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -13,93 +14,89 @@ const (
 	restartWindow = time.Hour
 )
 
-// desire is what should become of a machine's power.
-type desire struct {
-	// wish is empty if the machine is to be left as it is.
-	wish Wish
-	// since is when a person asked for it. It is zero for the lab's own standing wish.
-	since time.Time
-	// intent is the id of their request.
-	intent int64
-}
-
-func (v *view) desire(p *Pod, m *Machine) desire {
-	if !m.Live() {
-		// Saving loses nothing, not even work that is open in an editor.
-		return desire{wish: WishSave}
-	}
-	switch i := v.intents.latest(p.TargetOf(m), Wish.Power); {
-	case i.Wish == "" || i.At.Before(m.Since):
-		// Nobody who asked could have meant a machine that was not there.
-		return desire{wish: WishStart}
-	case !i.Settled && i.ID > m.Obeyed:
-		return desire{i.Wish, i.At, i.ID}
-	case i.Wish.Run():
-		return desire{wish: WishStart}
-	default:
-		// Whoever starts a stopped machine behind vclab's back keeps it.
-		return desire{}
-	}
-}
-
-// start is a machine that is due to run.
+// start is a machine that needs its host's leave to run, or to go on running.
 type start struct {
 	machine *Machine
-	action  Action // Start or Resume
-	// due is when a person asked, if one did; arrived is when the wait began.
-	due, arrived time.Time
-	restart      bool // it was found dead
+	action  Action // Start, Resume, or Extend for one that is running
+	desire
+	restart bool // it was found dead
 }
 
 // power plans the steps that stop or watch a machine, or returns it as due to start.
 func (pl *planner) power(t *Task, m *Machine) (start, bool) {
-	want := pl.desire(&t.Pod, m)
-	d, defined := pl.domain(&t.Pod, m)
+	p := &t.Pod
+	want := pl.desire(p, m)
+	d, defined := pl.domain(p, m)
 	if !defined {
 		d.Power = inventory.Off
+	}
+	if longer, ok := pl.extension(p, m, want); ok && d.Power.Active() {
+		return start{machine: m, action: Extend, desire: longer}, true
 	}
 	if !want.wish.Run() {
 		pl.stop(t, m, d, want)
 		return start{}, false
 	}
-	s := start{machine: m, action: Start, due: want.since, arrived: pl.Began}
-	asked := want.since.After(m.Boot.Requested)
-	if asked {
-		s.arrived = want.since
-	}
+	s, asked := start{machine: m, action: Start, desire: want}, want.intent != 0
 	switch {
+	case d.Power == inventory.Saved && want.wish == WishCold, pl.usedUp(p, m, d, want):
+		// The next plan finds it off, and gives it any new hardware or disk before it starts.
+		pl.stop(t, m, d, desire{wish: WishPowerOff})
+		return s, false
 	case d.Power == inventory.Off:
-		return pl.revivable(t, s, d, asked)
-	case d.Power == inventory.Saved && want.wish == WishCold && asked:
-		// The next plan finds it off, and gives it any pending hardware before it starts.
-		t.step(PowerOff, m.Name)
-		return start{}, false
+		return pl.revivable(t, s, d)
 	case d.Power == inventory.Saved, held(m, d) && (asked || m.Boot.Resumed && m.Boot.Run == 0):
 		s.action = Resume
 		return s, true
+	case asked && want.lease > 0:
+		s.action = Extend
+		return s, true
+	case asked || want.bell.After(m.Lease.Bell):
+		m.grant(want, pl.Now)
+		t.change(Amend, m.Name)
 	}
-	pl.watch(t, m, d)
-	return start{}, false
+	pl.watch(t, m, d, want)
+	return s, false
+}
+
+// grant notes in the record what the machine now runs for.
+func (m *Machine) grant(want desire, now time.Time) {
+	m.Obeyed, m.Lease.Bell = max(m.Obeyed, want.intent), later(m.Lease.Bell, want.bell)
+	if want.lease > 0 {
+		m.Lease.Until = now.Add(want.lease)
+	}
 }
 
 func (pl *planner) stop(t *Task, m *Machine, d inventory.Domain, want desire) {
-	wish := want.wish
+	b := &m.Boot
+	released := !b.Requested.IsZero() && b.Released.IsZero()
+	if want.rest && !m.Primed && b.Stuck != "" {
+		pl.plan.Holds = append(pl.plan.Holds, stuck(&t.Pod, m))
+	}
 	var action Action
 	switch {
-	case wish == WishPowerOff && d.Power != inventory.Off:
+	case want.rest && !(d.Power.Active() && (released || d.Run == b.Run)):
+	case want.rest && d.Reason == inventory.IOError:
+		// Saving it needs the very room that it lacks.
+		pl.hold(paused(&t.Pod, m, d))
+		return
+	case want.wish == WishPowerOff && d.Power != inventory.Off:
 		action = PowerOff
-	case wish == WishShutdown && d.Power == inventory.Running:
+	case want.wish == WishShutdown && d.Power == inventory.Running:
 		action = Shutdown
-	case wish != "" && d.Power.Active():
+	case d.Power.Active():
 		action = Save
 	}
-	released := wish != "" && !m.Boot.Requested.IsZero() && m.Boot.Released.IsZero()
 	if released {
-		m.Boot.Released = pl.Now
+		b.Released = pl.Now
+	}
+	if want.intent != 0 {
+		m.Lease.Until = time.Time{}
 	}
 	switch {
 	case action != "":
-		m.Boot.Answered = m.Boot.Answered && sameBoot(m, d)
+		b.Answered = b.Answered && sameBoot(m, d)
+		b.Run = cmp.Or(d.Run, b.Run)
 		t.step(action, m.Name)
 	case released || want.intent != 0:
 		m.Obeyed = max(m.Obeyed, want.intent)
@@ -107,15 +104,16 @@ func (pl *planner) stop(t *Task, m *Machine, d inventory.Domain, want desire) {
 	}
 }
 
-// revivable decides about a machine that is off although it is due to run.
-func (pl *planner) revivable(t *Task, s start, d inventory.Domain, asked bool) (start, bool) {
+// revivable decides about a machine that is off although it is due to run. It
+// is started once for each session or request, and again only if it died.
+func (pl *planner) revivable(t *Task, s start, d inventory.Domain) (start, bool) {
 	p, m := &t.Pod, s.machine
 	switch b := &m.Boot; {
-	case asked || b.Run == 0 || !b.Released.IsZero():
+	case s.intent != 0 || s.bell.After(m.Lease.Bell) || b.Run == 0 || !b.Released.IsZero():
 		return s, true
-	case b.Halted:
-	case d.Reason == inventory.ShutDown:
-		b.Halted = true
+	case !b.Halted.IsZero():
+	case d.Reason == inventory.ShutDown, d.Reason == inventory.Destroyed && s.cause != Always:
+		b.Halted = pl.Now
 		t.change(Halt, m.Name)
 	case len(b.Restarts) >= restartLimit && pl.Now.Sub(b.Restarts[0]) < restartWindow:
 		pl.hold(Hold{
@@ -125,14 +123,14 @@ func (pl *planner) revivable(t *Task, s start, d inventory.Domain, asked bool) (
 		})
 		return s, false
 	default:
-		s.restart = true
+		s.restart, s.arrived = true, pl.Now
 		return s, true
 	}
-	note := Hold{Target: p.TargetOf(m), Reason: "it was powered off from inside, and is left off", Remedy: "vclab start"}
+	note := Hold{Target: p.TargetOf(m), Reason: "somebody powered it off, and it is left off", Remedy: "vclab start"}
 	if m.Boot.Answered {
 		pl.plan.Notes = append(pl.plan.Notes, note)
 	} else {
-		note.Reason = "it powered itself off before it was ready"
+		note.Reason = "it was powered off before it was ready"
 		pl.hold(note)
 	}
 	return s, false
@@ -144,13 +142,13 @@ func sameBoot(m *Machine, d inventory.Domain) bool {
 }
 
 // watch decides about a machine that is due to run, and is active.
-func (pl *planner) watch(t *Task, m *Machine, d inventory.Domain) {
+func (pl *planner) watch(t *Task, m *Machine, d inventory.Domain, want desire) {
 	b := &m.Boot
 	if !sameBoot(m, d) && (b.Run != 0 || !b.Resumed) || !b.Released.IsZero() {
 		answered := b.Answered && sameBoot(m, d)
 		if b.Run != 0 || b.Dispatched.IsZero() {
 			// Somebody else started it, so there are no times to record.
-			*b = Boot{Restarts: b.Restarts, Requested: pl.Now}
+			*b = Boot{Restarts: b.Restarts, Requested: pl.Now, Cause: want.cause}
 		}
 		b.Answered, b.Released = answered, time.Time{}
 	}
@@ -159,8 +157,8 @@ func (pl *planner) watch(t *Task, m *Machine, d inventory.Domain) {
 		pl.hold(paused(&t.Pod, m, d))
 	case b.Stuck != "" && !b.Probed.Before(pl.Began):
 		pl.hold(stuck(&t.Pod, m))
-	case !b.Answered || b.Ready.IsZero() || b.Run != d.Run:
-		b.Run = d.Run
+	case !b.Answered || b.Ready.IsZero() || b.Run != d.Run || want.cause == FirstBoot:
+		b.Run, t.Prime = d.Run, want.cause == FirstBoot
 		t.step(Watch, m.Name)
 	}
 }

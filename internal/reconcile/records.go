@@ -23,6 +23,8 @@ type Records struct {
 	Hosts   []HostRecord
 	Pods    []Pod
 	Intents []Intent // oldest first
+	// Runs are the times of the latest unattended runs, oldest first.
+	Runs []time.Time
 }
 
 // Lab is a lab whose images have been read.
@@ -40,6 +42,7 @@ type HostRecord struct {
 	Name string `json:"name"`
 	// Uplinks are the subnets of the uplink networks that may exist there.
 	Uplinks []netip.Prefix `json:"uplinks,omitempty"`
+	Costs   []Cost         `json:"costs,omitempty"`
 }
 
 // Pod is one seat's machines. It is written before the first call that creates any of them.
@@ -52,6 +55,10 @@ type Pod struct {
 	User     string    `json:"user"`
 	Password string    `json:"password,omitempty"`
 	Machines []Machine `json:"machines"`
+	// Disposable is whether its disks may be destroyed after each use.
+	Disposable bool `json:"disposable,omitempty"`
+	// Scarcity is the share of hosts that could not take it when it was placed.
+	Scarcity float64 `json:"scarcity,omitempty"`
 	// Allow and Deny adjust what the uplink lets through.
 	Allow []netip.Prefix `json:"allow,omitempty"`
 	Deny  []netip.Prefix `json:"deny,omitempty"`
@@ -73,8 +80,9 @@ type Machine struct {
 	Hostname string `json:"hostname"`
 	// Instance is cloud-init's instance id. A new one repeats the first-boot set-up.
 	Instance    string      `json:"instance"`
-	Disk        string      `json:"disk"` // volume
-	Seed        string      `json:"seed"` // volume
+	Generation  int         `json:"generation"` // counts its disks
+	Disk        string      `json:"disk"`       // volume
+	Seed        string      `json:"seed"`       // volume
 	Image       image.Image `json:"image"`
 	Ready       lab.Ready   `json:"ready"`
 	MachineType string      `json:"machine_type"`
@@ -84,8 +92,6 @@ type Machine struct {
 
 	// Since is when the machine was created or last restored.
 	Since time.Time `json:"since"`
-	// Obeyed is the id of the last intent about its power that was carried out.
-	Obeyed int64 `json:"obeyed,omitempty"`
 	// Retired is when the machine went to the trash; Approved, that a person saw to it.
 	Retired  time.Time `json:"retired,omitzero"`
 	Approved bool      `json:"approved,omitempty"`
@@ -94,13 +100,34 @@ type Machine struct {
 	// Purging is set before the first call that destroys any of the machine.
 	Purging bool `json:"purging,omitempty"`
 
+	Progress
+}
+
+// Progress is the part of a machine's record that changes from day to day. It is not in its stamp.
+type Progress struct {
 	// Built is set once the disk exists. From then on it is never created again.
 	Built bool `json:"built,omitempty"`
+	// Used is set before the disk is first booted, and Primed once a first boot has run its course.
+	Used   bool `json:"used,omitempty"`
+	Primed bool `json:"primed,omitempty"`
+	// Scrap are the volumes that a disposable machine has finished with.
+	Scrap []string `json:"scrap,omitempty"`
 	// Defined and Stamped are hashes of what the host last took. libvirt adds
 	// defaults to a definition, so its own XML cannot be compared.
 	Defined string `json:"defined,omitempty"`
 	Stamped string `json:"stamped,omitempty"`
-	Boot    Boot   `json:"boot,omitzero"`
+	// Obeyed is the id of the last intent about its power that was carried out.
+	Obeyed int64 `json:"obeyed,omitempty"`
+	Lease  Lease `json:"lease,omitzero"`
+	Boot   Boot  `json:"boot,omitzero"`
+}
+
+// Lease is a machine's leave to run.
+type Lease struct {
+	// Bell is that of the latest session that it has run for.
+	Bell time.Time `json:"bell,omitzero"`
+	// Until is the end of what a person asked for.
+	Until time.Time `json:"until,omitzero"`
 }
 
 // Hardware is the part of a machine that lab.toml may change.
@@ -131,7 +158,12 @@ type Boot struct {
 	Ready      time.Time `json:"ready,omitzero"`
 	// Released is when vclab set about stopping the machine.
 	Released time.Time `json:"released,omitzero"`
-	Resumed  bool      `json:"resumed,omitempty"`
+	Cause    Cause     `json:"cause,omitempty"`
+	Bell     time.Time `json:"bell,omitzero"`
+	// CPUShare and MemoryShare are its part of what its host may promise.
+	CPUShare    float64 `json:"cpu_share,omitempty"`
+	MemoryShare float64 `json:"memory_share,omitempty"`
+	Resumed     bool    `json:"resumed,omitempty"`
 	// Run is the inventory.Domain.Run that all this is about; 0 until it is known.
 	Run int32 `json:"run,omitempty"`
 	// Answered is whether the guest has answered since it was last powered on.
@@ -139,8 +171,12 @@ type Boot struct {
 	// Stuck says how far a guest got that did not answer in time, when last Probed.
 	Stuck  string    `json:"stuck,omitempty"`
 	Probed time.Time `json:"probed,omitzero"`
-	// Halted is set when the guest powered itself off. libvirt forgets that when it restarts.
-	Halted bool `json:"halted,omitempty"`
+	// Halted is when it was found powered off by somebody. libvirt forgets why when it restarts.
+	Halted time.Time `json:"halted,omitzero"`
+	// Sample is what it had used at SampledAt; Idled, that it then used next to no more.
+	Sample    inventory.Use `json:"sample,omitzero"`
+	SampledAt time.Time     `json:"sampled_at,omitzero"`
+	Idled     bool          `json:"idled,omitempty"`
 	// Restarts are the latest times at which the machine was found dead and started again.
 	Restarts []time.Time `json:"restarts,omitempty"`
 }

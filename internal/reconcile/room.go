@@ -28,9 +28,18 @@ func (h Hardware) running() inventory.Resources {
 	return r
 }
 
+// onRequest is whether a pod is promised nothing but storage.
+func (v *view) onRequest(p *Pod) bool { return v.labs[p.Lab] != nil && v.labs[p.Lab].OnRequest }
+
+// borrowing is whether a machine has, or may at any moment take, room to run.
+func (v *view) borrowing(p *Pod, m *Machine) bool {
+	d, _ := v.domain(p, m)
+	return d.Power.Active() || m.Live() && (v.Busy[p.ID] || v.Now.Before(m.Lease.Until))
+}
+
 // demand is what the pod's host has promised it. A retired machine keeps its storage.
-func (p *Pod) demand() placement.Pod {
-	d := placement.Pod{Group: p.Lab}
+func (v *view) demand(p *Pod) placement.Pod {
+	d := placement.Pod{Group: p.Lab, OnRequest: v.onRequest(p)}
 	for i := range p.Machines {
 		m := &p.Machines[i]
 		d.Demand = d.Demand.Add(m.Hardware.charge())
@@ -68,9 +77,12 @@ func (v *view) newRooms() *rooms {
 	r := &rooms{placement.NewCluster(hosts), placement.NewCluster(hosts)}
 	for i := range v.Pods {
 		p := &v.Pods[i]
-		r.promised.Add(p.Host, p.demand())
+		r.promised.Add(p.Host, v.demand(p))
 		for j := range p.Machines {
 			m := &p.Machines[j]
+			if v.onRequest(p) && v.borrowing(p, m) {
+				r.promised.Add(p.Host, placement.Pod{Demand: m.Hardware.running()})
+			}
 			// A busy pod may be about to start any of its machines.
 			if d, _ := v.domain(p, m); d.Power.Active() || v.Busy[p.ID] && m.Live() {
 				r.active.Add(p.Host, placement.Pod{Demand: m.Hardware.running()})

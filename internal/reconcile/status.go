@@ -46,8 +46,8 @@ type MachineStatus struct {
 func Status(in Input) ([]MachineStatus, []Hold) {
 	v := newView(in)
 	machines := []MachineStatus{}
-	for i := range in.Pods {
-		p := &in.Pods[i]
+	for i := range v.Pods {
+		p := &v.Pods[i]
 		for j := range p.Machines {
 			m := &p.Machines[j]
 			if !m.Live() || !p.TargetOf(m).In(in.Scope) {
@@ -63,19 +63,27 @@ func Status(in Input) ([]MachineStatus, []Hold) {
 			machines = append(machines, s)
 		}
 	}
-	return machines, v.siteHolds()
+	return machines, append(v.siteHolds(), v.pauses()...)
 }
 
 // remark says why a machine is not as lab.toml alone would have it.
 func (v *view) remark(p *Pod, m *Machine) string {
-	i := v.intents.latest(p.TargetOf(m), Wish.Power)
+	i := v.override(p, m)
 	switch {
 	case v.pending(p, m):
 		return pendingHardware
-	case i.Wish != "" && !v.desire(p, m).wish.Run():
+	case i.Wish.Run() && !i.Settled && i.ID > m.Obeyed:
+		return "asked for by " + i.By + "; see vclab queue"
+	case v.Now.Before(m.Lease.Until):
+		return "until " + v.clock(m.Lease.Until)
+	case i.Wish != "" && !i.Wish.Run() && i.Until.IsZero():
 		return "stopped by " + i.By
-	case m.Boot.Halted:
-		return "powered off from inside"
+	case i.Wish != "" && !i.Wish.Run():
+		return "stopped by " + i.By + " until " + v.clock(i.Until)
+	case m.Boot.Idled:
+		return "it was idle"
+	case !m.Boot.Halted.IsZero():
+		return "somebody powered it off"
 	}
 	return ""
 }

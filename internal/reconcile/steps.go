@@ -6,18 +6,22 @@ import (
 
 	"vclab/internal/image"
 	"vclab/inventory"
-	"vclab/placement"
 )
 
-// steps works out what the host must do so that it matches the task's record.
-func (pl *planner) steps(t *Task) {
+// steps works out what the host must do so that it matches the task's record,
+// and returns the machines that need its leave to run.
+func (pl *planner) steps(t *Task) []start {
 	p := &t.Pod
 	if len(p.Unplugged) > 0 || slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.Purging }) {
 		t.step(Unplug, "")
 	}
+	pl.idle(t)
 	var starts []start
 	for i := range p.Machines {
 		m := &p.Machines[i]
+		if len(m.Scrap) > 0 {
+			t.step(Scrap, m.Name)
+		}
 		if m.Purging {
 			t.step(Purge, m.Name)
 			continue
@@ -28,11 +32,7 @@ func (pl *planner) steps(t *Task) {
 			}
 		}
 	}
-	// A host may have restarted, or been tidied, since the networks were last made.
-	started := pl.launch(t, starts)
-	if p.Live() && (started || p.Filtered != p.rulesHash()) {
-		t.step(Connect, "")
-	}
+	return starts
 }
 
 // provide plans the machine's disk and definition, and says whether it will have both.
@@ -73,46 +73,4 @@ func (v *view) lacksImage(p *Pod, m *Machine) bool {
 		volume, mark := FileVolume(v.site, f)
 		return !pool.Has(volume) || !pool.Has(mark)
 	})
-}
-
-// launch starts all of the pod's machines that are due, or none of them.
-func (pl *planner) launch(t *Task, starts []start) bool {
-	if len(starts) == 0 {
-		return false
-	}
-	p := &t.Pod
-	if !pl.surveyed(pl.hosts[p.Host].Host) {
-		pl.leaveOpen(p.Target())
-		return false
-	}
-	request := placement.Pod{Pin: p.Host}
-	for _, s := range starts {
-		if d, _ := pl.domain(p, s.machine); !d.Power.Active() {
-			request.Demand = request.Demand.Add(s.machine.Hardware.running())
-		}
-	}
-	if host, refusal := pl.room().active.Place(request); host == "" {
-		pl.hold(Hold{
-			Target: p.Target(), Host: p.Host, Reason: "its host has no room to run it now", Refusal: refusal,
-			Remedy: "stop something on that host, then apply again",
-		})
-		return false
-	}
-	for _, s := range starts {
-		m := s.machine
-		if s.restart {
-			recent := m.Boot.Restarts[max(len(m.Boot.Restarts)-restartLimit+1, 0):]
-			m.Boot.Restarts = append(slices.Clone(recent), pl.Now)
-			t.change(Restart, m.Name)
-		}
-		// A request that was interrupted keeps its place in the queue, and its time.
-		if waiting := !m.Boot.Requested.IsZero() && m.Boot.Ready.IsZero() && m.Boot.Released.IsZero() && m.Boot.Run == 0; !waiting || s.due.After(m.Boot.Requested) {
-			m.Boot = Boot{Requested: s.arrived, Restarts: m.Boot.Restarts, Answered: m.Boot.Answered}
-		}
-		m.Boot.Resumed = s.action == Resume
-		m.Boot.Answered = m.Boot.Answered && m.Boot.Resumed
-		t.Arrived = m.Boot.Requested
-		t.step(s.action, m.Name)
-	}
-	return true
 }

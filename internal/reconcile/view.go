@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"vclab/internal/lab"
 	"vclab/inventory"
@@ -17,6 +18,11 @@ type view struct {
 	pods    map[Target]*Pod
 	hosts   map[string]*hostView
 	intents intents
+	// renamed has the ids of the pods whose names here differ from the ledger's.
+	renamed map[string]bool
+	// cycles and zone are made on first use.
+	cycles map[string]*cycle
+	zone   *time.Location
 	// fleet is a hash of the hosts' URIs.
 	fleet string
 	// trusted counts the hosts that are not in doubt.
@@ -42,15 +48,17 @@ type hostView struct {
 
 func newView(in Input) *view {
 	v := &view{
-		Input: in, site: in.Site.Name, intents: indexIntents(in.Intents, in.Now),
+		Input: in, site: in.Site.Name, renamed: map[string]bool{},
 		labs: map[string]*Lab{}, pods: make(map[Target]*Pod, len(in.Pods)), hosts: map[string]*hostView{},
 		known: make(map[string]*Pod, len(in.Pods)), twins: map[string]string{},
 	}
 	for i := range in.Labs {
 		v.labs[in.Labs[i].Name] = &in.Labs[i]
 	}
-	for i := range in.Pods {
-		p := &in.Pods[i]
+	v.relabel()
+	v.intents = indexIntents(v.Intents, in.Now)
+	for i := range v.Pods {
+		p := &v.Pods[i]
 		v.pods[p.Target()] = p
 		for j := range p.Machines {
 			v.known[p.Machines[j].UUID] = p

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -59,11 +60,12 @@ func (s *Store) Records() (reconcile.Records, error) {
 		if err := tx.QueryRow("SELECT id, secret, site FROM controller").Scan(&r.Controller, &r.Secret, &site); err != nil {
 			return err
 		}
-		var errs [4]error
+		var errs [5]error
 		r.Labs, errs[0] = readDocs[reconcile.Lab](tx, "SELECT doc FROM labs ORDER BY name")
 		r.Hosts, errs[1] = readDocs[reconcile.HostRecord](tx, "SELECT doc FROM hosts ORDER BY name")
 		r.Pods, errs[2] = readDocs[reconcile.Pod](tx, "SELECT doc FROM pods")
 		r.Intents, errs[3] = readIntents(tx)
+		r.Runs, errs[4] = readRuns(tx)
 		return errors.Join(append(errs[:], json.Unmarshal(site, &r.Site))...)
 	})
 	slices.SortFunc(r.Pods, func(a, b reconcile.Pod) int { return a.Target().Compare(b.Target()) })
@@ -79,6 +81,11 @@ func (s *Store) Accept(r *reconcile.Records) error {
 	return s.write(func(tx *sql.Tx) error {
 		if _, err := tx.Exec("UPDATE controller SET site = ?1 WHERE site != ?1", string(site)); err != nil {
 			return err
+		}
+		for i := range r.Labs {
+			if err := inherit(tx, &r.Labs[i]); err != nil {
+				return err
+			}
 		}
 		if err := replaceDocs(tx, "labs", r.Labs, func(l reconcile.Lab) string { return l.Name }); err != nil {
 			return err
@@ -107,28 +114,57 @@ func (s *Store) PutPods(pods []reconcile.Pod, events []Event) error {
 
 func putPod(tx *sql.Tx, p *reconcile.Pod) error {
 	if p.Gone() {
-		// Wishes about the old pod must not bind a new one of the same name.
-		_, err := tx.Exec("DELETE FROM pods WHERE id = ?1; DELETE FROM intents WHERE lab = ?2 AND seat = ?3 AND power", p.ID, p.Lab, p.Seat)
+		_, err := tx.Exec("DELETE FROM pods WHERE id = ?1; DELETE FROM intents WHERE lab = ?2 AND seat = ?3", p.ID, p.Lab, p.Seat)
 		return err
 	}
 	data, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
-	_, err = tx.Exec(`INSERT INTO pods VALUES (?, ?, ?, ?)
-		ON CONFLICT (id) DO UPDATE SET lab = excluded.lab, seat = excluded.seat, doc = excluded.doc`, p.ID, p.Lab, p.Seat, string(data))
-	if err != nil {
-		return err
-	}
+	// What was asked of a seat follows it to its new name.
+	_, err = tx.Exec(`UPDATE intents SET seat = ?3 WHERE lab = ?2 AND seat = (SELECT seat FROM pods WHERE id = ?1 AND seat != ?3);
+		INSERT INTO pods VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET lab = ?2, seat = ?3, doc = ?4`, p.ID, p.Lab, p.Seat, string(data))
 	for i := range p.Machines {
-		m := &p.Machines[i]
-		if b := m.Boot; !b.Dispatched.IsZero() {
-			_, err := tx.Exec("INSERT OR REPLACE INTO boots VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-				m.ID, nanos(b.Requested), p.ID, p.Lab, p.Seat, p.Host, b.Resumed, nanos(b.Dispatched), nanos(b.Ready), nanos(b.Released))
-			if err != nil {
-				return err
-			}
+		if err == nil {
+			err = putBoot(tx, p, &p.Machines[i])
 		}
 	}
-	return nil
+	return err
+}
+
+// putBoot keeps the history of boots in step with a machine's latest.
+func putBoot(tx *sql.Tx, p *reconcile.Pod, m *reconcile.Machine) error {
+	b := m.Boot
+	if b.Dispatched.IsZero() {
+		return nil
+	}
+	live := 0
+	for i := range p.Machines {
+		if p.Machines[i].Live() {
+			live++
+		}
+	}
+	// An earlier boot that was never released had died by the time that this one was asked for.
+	_, err := tx.Exec(`UPDATE boots SET released = max(?2, dispatched, ready) WHERE machine = ?1 AND requested != ?2 AND released = 0;
+		INSERT INTO boots VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)
+		ON CONFLICT DO UPDATE SET dispatched = ?10, ready = ?11, released = ?12`,
+		m.ID, nanos(b.Requested), p.ID, p.Lab, p.Seat, p.Host, b.Cause, nanos(b.Bell), b.Resumed,
+		nanos(b.Dispatched), nanos(b.Ready), nanos(cmp.Or(b.Halted, b.Released)), live, b.CPUShare, b.MemoryShare, p.Scarcity)
+	return err
+}
+
+// inherit gives a renamed lab the requests and the history of its old name, once.
+func inherit(tx *sql.Tx, l *reconcile.Lab) error {
+	if l.RenamedFrom == "" || len(l.Seats) == 0 {
+		return nil
+	}
+	_, err := tx.Exec("UPDATE intents SET lab = ?1 WHERE lab = ?2", l.Name, l.RenamedFrom)
+	var pending bool
+	if err == nil {
+		err = tx.QueryRow("SELECT EXISTS (SELECT 1 FROM pods WHERE lab = ?)", l.RenamedFrom).Scan(&pending)
+	}
+	if err == nil && pending {
+		_, err = tx.Exec("UPDATE boots SET lab = ?1 WHERE lab = ?2; UPDATE OR IGNORE sessions SET lab = ?1 WHERE lab = ?2", l.Name, l.RenamedFrom)
+	}
+	return err
 }

@@ -3,9 +3,11 @@
 CREATE TABLE controller (
     id     TEXT NOT NULL,
     secret TEXT NOT NULL,
-    site   TEXT NOT NULL -- doc
+    site   TEXT NOT NULL, -- doc
+    tolled INTEGER NOT NULL, -- bells until then are in sessions
+    pruned INTEGER NOT NULL
 ) STRICT;
-INSERT INTO controller VALUES (lower(hex(randomblob(8))), '', '{}');
+INSERT INTO controller VALUES (lower(hex(randomblob(8))), '', '{}', 0, 0);
 
 CREATE TABLE labs  (name TEXT PRIMARY KEY, doc TEXT NOT NULL) STRICT;
 CREATE TABLE hosts (name TEXT PRIMARY KEY, doc TEXT NOT NULL) STRICT;
@@ -21,12 +23,12 @@ CREATE TABLE pods (
 CREATE TABLE intents (
     id      INTEGER PRIMARY KEY AUTOINCREMENT,
     wish    TEXT NOT NULL,
-    power   INTEGER NOT NULL,
     lab     TEXT NOT NULL,
     seat    TEXT NOT NULL,
     machine TEXT NOT NULL,
     at      INTEGER NOT NULL,
     until   INTEGER NOT NULL,
+    length  INTEGER NOT NULL,
     who     TEXT NOT NULL,
     settled INTEGER NOT NULL DEFAULT 0
 ) STRICT;
@@ -43,6 +45,7 @@ CREATE TABLE events (
     detail  TEXT NOT NULL
 ) STRICT;
 
+-- One row for each time that a machine was started or resumed.
 CREATE TABLE boots (
     machine    TEXT NOT NULL, -- id
     requested  INTEGER NOT NULL,
@@ -50,9 +53,28 @@ CREATE TABLE boots (
     lab        TEXT NOT NULL,
     seat       TEXT NOT NULL,
     host       TEXT NOT NULL,
+    cause      TEXT NOT NULL, -- a reconcile.Cause
+    bell       INTEGER NOT NULL, -- of the session that it was started for
     resumed    INTEGER NOT NULL,
     dispatched INTEGER NOT NULL,
     ready      INTEGER NOT NULL,
-    released   INTEGER NOT NULL,
-    PRIMARY KEY (requested, machine)
+    released   INTEGER NOT NULL, -- when it was stopped, or found stopped
+    machines   INTEGER NOT NULL, -- how many its pod had
+    cpus       REAL NOT NULL, -- the machine's share of what its host may promise
+    memory     REAL NOT NULL,
+    scarcity   REAL NOT NULL, -- the share of hosts that could not take its pod when it was placed
+    PRIMARY KEY (machine, requested)
 ) STRICT, WITHOUT ROWID;
+
+-- One row for each bell that has rung.
+CREATE TABLE sessions (
+    lab   TEXT NOT NULL,
+    bell  INTEGER NOT NULL,
+    ends  INTEGER NOT NULL,
+    seats INTEGER NOT NULL,
+    PRIMARY KEY (lab, bell)
+) STRICT, WITHOUT ROWID;
+
+-- The latest unattended runs, and the problems that they have reported.
+CREATE TABLE runs     (at INTEGER PRIMARY KEY) STRICT;
+CREATE TABLE problems (problem TEXT PRIMARY KEY) STRICT;

@@ -1,0 +1,45 @@
+package reconcile
+
+import (
+	"net/netip"
+	"slices"
+)
+
+// chores claims hosts, and keeps each host's list of uplinks in step with its pods.
+func (pl *planner) chores() {
+	uplinks := map[string][]netip.Prefix{}
+	note := func(p *Pod) {
+		for _, n := range append(p.NICs(), p.Unplugged...) {
+			if subnet := n.Address.Masked(); n.Uplink() && !slices.Contains(uplinks[p.Host], subnet) {
+				uplinks[p.Host] = append(uplinks[p.Host], subnet)
+			}
+		}
+	}
+	for i := range pl.Pods {
+		note(&pl.Pods[i])
+	}
+	for i := range pl.plan.Tasks {
+		note(&pl.plan.Tasks[i].Pod)
+	}
+	for _, spec := range pl.Site.Hosts {
+		h := pl.hosts[spec.Name]
+		// Even a host that gets no pod is claimed: its marker may be the only sign
+		// of a lost ledger while the hosts with pods are silent.
+		if h.doubt != nil || h.record == nil && len(pl.plan.Tasks) == 0 {
+			continue
+		}
+		c := Chore{Host: HostRecord{Name: h.Name, Uplinks: uplinks[h.Name]}, Claim: h.record == nil}
+		if c.Claim {
+			pl.plan.Chores = append(pl.plan.Chores, c)
+			continue
+		}
+		c.Host.Costs = h.record.Costs
+		// Machines that the ledger does not know may be using an uplink.
+		if pl.outdated == nil {
+			c.Remove = slices.DeleteFunc(slices.Clone(h.record.Uplinks), func(s netip.Prefix) bool { return slices.Contains(c.Host.Uplinks, s) })
+		}
+		if len(c.Remove) > 0 || slices.ContainsFunc(c.Host.Uplinks, func(s netip.Prefix) bool { return !slices.Contains(h.record.Uplinks, s) }) {
+			pl.plan.Chores = append(pl.plan.Chores, c)
+		}
+	}
+}

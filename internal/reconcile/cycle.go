@@ -1,0 +1,182 @@
+package reconcile
+
+import (
+	"slices"
+	"time"
+
+	"vclab/sched"
+)
+
+// Cost is what it has taken a host to get a lab's machines ready.
+type Cost struct {
+	Lab     string `json:"lab"`
+	Resumed bool   `json:"resumed"`
+	sched.Cost
+}
+
+// Learn takes in the times of machines that the host got ready together.
+func (h *HostRecord) Learn(lab string, resumed bool, spans []sched.Span) {
+	h.Costs = slices.Clone(h.Costs)
+	i := slices.IndexFunc(h.Costs, func(c Cost) bool { return c.Lab == lab && c.Resumed == resumed })
+	if i < 0 {
+		i, h.Costs = len(h.Costs), append(h.Costs, Cost{Lab: lab, Resumed: resumed})
+	}
+	h.Costs[i].Cost = h.Costs[i].Blend(sched.Measure(spans))
+}
+
+// cost falls back from a resumption to a boot, which is slower, and from that to a guess.
+func (h *HostRecord) cost(lab string, resumed bool) sched.Cost {
+	found := sched.Unmeasured
+	if h == nil {
+		return found
+	}
+	for _, c := range h.Costs {
+		switch {
+		case c.Lab == lab && c.Resumed == resumed:
+			return c.Cost
+		case c.Lab == lab && !c.Resumed:
+			found = c.Cost
+		}
+	}
+	return found
+}
+
+// cycle is a timetabled lab's Cycle, as it stands now.
+type cycle struct {
+	sched.Cycle
+	open []sched.Session
+	// next is the first session whose bell has yet to ring, if there is one.
+	next sched.Session
+}
+
+// rivalry is how close two labs' bells must be for their warm-ups to compete for a host.
+const rivalry = 15 * time.Minute
+
+// cycle returns nil for a lab without a timetable.
+func (v *view) cycle(lab string) *cycle {
+	if v.cycles == nil {
+		v.cycles = v.makeCycles()
+	}
+	return v.cycles[lab]
+}
+
+func (v *view) makeCycles() map[string]*cycle {
+	cycles := map[string]*cycle{}
+	for i := range v.Labs {
+		if l := &v.Labs[i]; l.Timetable != nil {
+			c := &cycle{Cycle: sched.Cycle{Sessions: l.Timetable.Sessions, Linger: l.Timetable.Linger}}
+			c.next, _ = c.Next(v.Now)
+			cycles[l.Name] = c
+		}
+	}
+	interval := v.Site.ApplyEvery
+	if interval == 0 {
+		interval = sched.Interval(v.Runs)
+	}
+	work := v.warmUpWork(cycles)
+	for name, c := range cycles {
+		c.Lead = sched.Lead(interval, work[name])
+		if fixed := v.labs[name].Timetable.WarmUp; fixed != nil {
+			c.Lead = *fixed
+		}
+		c.open = c.Open(v.Now)
+	}
+	return cycles
+}
+
+// warmUpWork returns how long each lab's slowest host should take over its next
+// session, and over the other labs' that begin at about the same time.
+func (v *view) warmUpWork(cycles map[string]*cycle) map[string]time.Duration {
+	type load struct{ total, longest time.Duration }
+	loads := map[string]map[string]load{} // by host, then lab
+	for i := range v.Pods {
+		p := &v.Pods[i]
+		for j := range p.Machines {
+			m := &p.Machines[j]
+			if cycles[p.Lab] == nil || !m.Live() {
+				continue
+			}
+			if loads[p.Host] == nil {
+				loads[p.Host] = map[string]load{}
+			}
+			resumes := m.Primed && !v.labs[p.Lab].ShutDown && !p.Disposable && m.Boot.Halted.IsZero()
+			cost, l := v.hosts[p.Host].record.cost(p.Lab, resumes), loads[p.Host][p.Lab]
+			loads[p.Host][p.Lab] = load{l.total + cost.Each, max(l.longest, cost.Longest)}
+		}
+	}
+	work := map[string]time.Duration{}
+	for _, labs := range loads {
+		for name, own := range labs {
+			total := own.longest
+			for other, l := range labs {
+				if cycles[other].next.Start.Sub(cycles[name].next.Start).Abs() <= rivalry {
+					total += l.total
+				}
+			}
+			work[name] = max(work[name], total)
+		}
+	}
+	return work
+}
+
+// session returns the latest session that a machine should be running for, and
+// when the last such one closes. One that it was started for stays open, even if
+// new measurements have since shortened the lead.
+func (c *cycle) session(now, startedFor time.Time) (latest sched.Session, closes time.Time) {
+	open := c.open
+	if s, ok := c.At(startedFor); ok && c.Closes(s).After(now) {
+		open = append(slices.Clip(open), s)
+	}
+	for _, s := range open {
+		if s.Start.After(latest.Start) {
+			latest = s
+		}
+		closes = later(closes, c.Closes(s))
+	}
+	return latest, closes
+}
+
+// inSession is whether a bell has rung whose session has not closed.
+func (v *view) inSession(lab string) bool {
+	c := v.cycle(lab)
+	return c != nil && slices.ContainsFunc(c.open, func(s sched.Session) bool { return !s.Start.After(v.Now) })
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// Outlook is where a timetabled lab stands in its cycle.
+type Outlook struct {
+	Lab string `json:"lab"`
+	// Session is the one that is open, or else the next. It is zero once the term is over.
+	Session sched.Session `json:"session,omitzero"`
+	// Opens and Closes bound the time for which the pods run for it.
+	Opens  time.Time `json:"warm_up,omitzero"`
+	Closes time.Time `json:"linger_until,omitzero"`
+}
+
+// Outlooks returns the Outlook of each timetabled lab in scope. It needs no word from the hosts.
+func Outlooks(in Input) []Outlook {
+	v := newView(in)
+	var all []Outlook
+	for i := range v.Labs {
+		name := v.Labs[i].Name
+		c := v.cycle(name)
+		if c == nil || !(Target{Lab: name}).In(in.Scope) {
+			continue
+		}
+		o := Outlook{Lab: name}
+		if o.Session, o.Closes = c.session(v.Now, time.Time{}); o.Closes.IsZero() && !c.next.Start.IsZero() {
+			o.Session, o.Closes = c.next, c.Closes(c.next)
+		}
+		if !o.Closes.IsZero() {
+			o.Opens = c.Opens(o.Session)
+		}
+		all = append(all, o)
+	}
+	return all
+}
