@@ -12,15 +12,20 @@ const (
 	defaultShutdownTimeout = time.Minute
 )
 
-var labKeys = slices.Concat(machineKeys, []string{
-	"seats", "machines", "placement", "require", "user", "user_data", "allow", "shutdown_timeout",
+var labKeys = slices.Concat(machineKeys, enrolmentKeys, []string{
+	"timetable", "start", "when_done", "disposable", "save_idle_after", "renamed_from", "renamed_seats",
+	"machines", "placement", "require", "user", "user_data", "allow", "shutdown_timeout",
 })
 
 func (l *loader) readLab(v value) Lab {
 	t := v.table(labKeys...)
 	lab := Lab{
 		Name:            longName.ofKey(v),
-		Seats:           readSeats(t.get("seats").required("30")),
+		Timetable:       l.readTimetable(t.get("timetable")),
+		OnRequest:       t.get("start").choice("always", []string{"always", "on-request"}) == "on-request",
+		ShutDown:        t.get("when_done").choice("save", []string{"save", "shutdown"}) == "shutdown",
+		Disposable:      t.get("disposable").boolean(),
+		SaveIdleAfter:   t.get("save_idle_after").timeout(0),
 		Placement:       t.get("placement").choice(defaultPlacement, l.strategies),
 		Require:         readLabels(t.get("require")),
 		User:            readUser(t.get("user")),
@@ -28,6 +33,11 @@ func (l *loader) readLab(v value) Lab {
 		Allow:           t.get("allow").prefixes(),
 		ShutdownTimeout: t.get("shutdown_timeout").timeout(defaultShutdownTimeout),
 	}
+	if t.get("start").present() && t.get("timetable").present() {
+		t.get("start").fail("a lab with a timetable starts for its sessions and on request; leave start out")
+	}
+	l.readEnrolment(t, &lab)
+	readRenames(t, &lab, l.labs)
 	w := readWiring(t.get("networks"), l.site.Uplink.Subnet)
 	lab.Networks = w.networks
 	lab.Machines = l.readMachines(t, w)

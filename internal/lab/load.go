@@ -11,7 +11,7 @@ import (
 const defaultStateDir = "vclab-state"
 
 var (
-	siteSettings = []string{"site", "timezone", "state_dir"}
+	siteSettings = []string{"site", "timezone", "state_dir", "apply_every"}
 	topKeys      = slices.Concat(siteSettings, []string{"uplink", "hosts", "images", "labs"})
 )
 
@@ -21,6 +21,7 @@ type loader struct {
 	strategies []string
 	site       Site
 	images     catalogue
+	labs       table
 }
 
 // Load reads the lab.toml at path. Strategies are the names that a lab's
@@ -52,6 +53,9 @@ func (l *loader) read(top table) Spec {
 	l.images = readImages(top.get("images"), l.dir)
 	spec := Spec{Site: l.site}
 	seats := 0
+	if labs := top.get("labs"); labs.isTable() {
+		l.labs = labs.anyTable()
+	}
 	for _, v := range namedTables(top.get("labs"), maxLabs) {
 		v = v.apart()
 		lab := l.readLab(v)

@@ -45,11 +45,12 @@ func (l *loader) readMachines(lab table, w *wiring) []Machine {
 	}
 	var machines []Machine
 	for _, e := range namedTables(v, maxMachines) {
-		t := e.table(append(slices.Clip(machineKeys), "addresses")...)
+		t := e.table(append(slices.Clip(machineKeys), "addresses", "renamed_from")...)
 		t.get("image").or(lab.get("image")).required(`"debian"`)
 		t.get("memory").or(lab.get("memory")).required(`"2GiB"`)
 		m := l.readHardware(t, defaults)
 		m.Name = shortName.ofKey(e)
+		m.RenamedFrom = readEarlierName(t.get("renamed_from"), shortName, v.anyTable())
 		m.NICs = w.readNICs(t.get("networks"), defaults.NICs)
 		w.readAddresses(t.get("addresses"), m)
 		checkLease(m, t.get("networks").or(shared))

@@ -10,6 +10,12 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
+var enrolmentKeys = []string{"seats"}
+
+func (l *loader) readEnrolment(t table, lab *Lab) {
+	lab.Seats = readSeats(t.get("seats").required("30"))
+}
+
 func readSeats(v value) []string {
 	if v.isList() {
 		return readSeatList(v)

@@ -9,11 +9,12 @@ import (
 func readSite(top table, dir string) Site {
 	name := cmp.Or(shortName.read(top.get("site")), "default")
 	return Site{
-		Name:     name,
-		Timezone: readTimezone(top.get("timezone")),
-		StateDir: readStateDir(top, dir),
-		Uplink:   readUplink(top.get("uplink"), name),
-		Hosts:    readHosts(top.get("hosts")),
+		Name:       name,
+		Timezone:   readTimezone(top.get("timezone")),
+		StateDir:   readStateDir(top, dir),
+		ApplyEvery: top.get("apply_every").timeout(0),
+		Uplink:     readUplink(top.get("uplink"), name),
+		Hosts:      readHosts(top.get("hosts")),
 	}
 }
 
