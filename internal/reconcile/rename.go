@@ -1,6 +1,9 @@
 package reconcile
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // relabel gives the view's pods the names that renamed_from asks for, so that all
 // else sees them under those, even while their hosts are silent. Only labels
@@ -27,14 +30,28 @@ func (v *view) relabel() {
 		}
 		v.Pods[i], v.renamed[p.ID], taken[p.Target()] = p, true, true
 	}
-	if len(heirs) > 0 {
-		v.Intents = slices.Clone(v.Intents)
-		for i := range v.Intents {
-			if heir := heirs[v.Intents[i].Target.Lab]; heir != nil {
-				v.Intents[i].Target.Lab = heir.Name
+	v.Intents = slices.Clone(v.Intents)
+	for i := range v.Intents {
+		v.Intents[i].Target = v.Relabel(v.Intents[i].Target)
+	}
+}
+
+// Relabel returns what a target is called once the labs' renames are done.
+func (r *Records) Relabel(t Target) Target {
+	for i := range r.Labs {
+		l := &r.Labs[i]
+		if t.Lab == "" || len(l.Seats) == 0 || t.Lab != l.Name && t.Lab != l.RenamedFrom {
+			continue
+		}
+		t.Lab, t.Seat = l.Name, cmp.Or(l.RenamedSeats[t.Seat], t.Seat)
+		for _, m := range l.Machines {
+			if t.Machine != "" && t.Machine == m.RenamedFrom {
+				t.Machine = m.Name
 			}
 		}
+		break
 	}
+	return t
 }
 
 func renamed(old *Pod, l, heir *Lab, taken map[Target]bool) (p Pod, changed bool) {

@@ -65,6 +65,17 @@ func dropIntents(tx *sql.Tx, drop func(reconcile.Intent) bool) error {
 	return err
 }
 
+// relabelIntents has what was asked of a lab, seat or machine follow it to its new name.
+func relabelIntents(tx *sql.Tx, r *reconcile.Records) error {
+	intents, err := readIntents(tx)
+	for _, i := range intents {
+		if t := r.Relabel(i.Target); err == nil && t != i.Target {
+			_, err = tx.Exec("UPDATE intents SET lab = ?, seat = ?, machine = ? WHERE id = ?", t.Lab, t.Seat, t.Machine, i.ID)
+		}
+	}
+	return err
+}
+
 // Settle notes that intents have been carried out, and forgets those that do not stand.
 func (s *Store) Settle(ids []int64) error {
 	return s.write(func(tx *sql.Tx) error {

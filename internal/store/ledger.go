@@ -82,6 +82,9 @@ func (s *Store) Accept(r *reconcile.Records) error {
 		if _, err := tx.Exec("UPDATE controller SET site = ?1 WHERE site != ?1", string(site)); err != nil {
 			return err
 		}
+		if err := relabelIntents(tx, r); err != nil {
+			return err
+		}
 		for i := range r.Labs {
 			if err := inherit(tx, &r.Labs[i]); err != nil {
 				return err
@@ -121,9 +124,7 @@ func putPod(tx *sql.Tx, p *reconcile.Pod) error {
 	if err != nil {
 		return err
 	}
-	// What was asked of a seat follows it to its new name.
-	_, err = tx.Exec(`UPDATE intents SET seat = ?3 WHERE lab = ?2 AND seat = (SELECT seat FROM pods WHERE id = ?1 AND seat != ?3);
-		INSERT INTO pods VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET lab = ?2, seat = ?3, doc = ?4`, p.ID, p.Lab, p.Seat, string(data))
+	_, err = tx.Exec("INSERT INTO pods VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET lab = ?2, seat = ?3, doc = ?4", p.ID, p.Lab, p.Seat, string(data))
 	for i := range p.Machines {
 		if err == nil {
 			err = putBoot(tx, p, &p.Machines[i])
@@ -153,16 +154,13 @@ func putBoot(tx *sql.Tx, p *reconcile.Pod, m *reconcile.Machine) error {
 	return err
 }
 
-// inherit gives a renamed lab the requests and the history of its old name, once.
+// inherit gives a renamed lab the history of its old name, once.
 func inherit(tx *sql.Tx, l *reconcile.Lab) error {
 	if l.RenamedFrom == "" || len(l.Seats) == 0 {
 		return nil
 	}
-	_, err := tx.Exec("UPDATE intents SET lab = ?1 WHERE lab = ?2", l.Name, l.RenamedFrom)
 	var pending bool
-	if err == nil {
-		err = tx.QueryRow("SELECT EXISTS (SELECT 1 FROM pods WHERE lab = ?)", l.RenamedFrom).Scan(&pending)
-	}
+	err := tx.QueryRow("SELECT EXISTS (SELECT 1 FROM pods WHERE lab = ?)", l.RenamedFrom).Scan(&pending)
 	if err == nil && pending {
 		_, err = tx.Exec("UPDATE boots SET lab = ?1 WHERE lab = ?2; UPDATE OR IGNORE sessions SET lab = ?1 WHERE lab = ?2", l.Name, l.RenamedFrom)
 	}
