@@ -79,7 +79,9 @@ linters:
           allow:
             - vclab/inventory
             - vclab/sched
+            - vclab/internal/calendar
           deny: *ours
+        calendar: { list-mode: lax, files: ["**/internal/calendar/*.go", "!$test"], allow: [vclab/sched], deny: *ours }
         image:
           list-mode: lax
           files: ["**/internal/image/*.go", "!$test"]
