@@ -260,6 +260,8 @@ func (s subject) touch(ctx context.Context, m hypervisor.Machine) map[string]err
 	_, errs["Start"] = s.Start(ctx, m.UUID, readyText)
 	_, errs["Watch"] = s.Watch(ctx, m.UUID, readyText)
 	_, errs["Resume"] = s.Resume(ctx, m.UUID)
+	_, errs["Use"] = s.Use(ctx, m.UUID)
+	errs["SetClock"] = s.SetClock(ctx, m.UUID, time.Now)
 	return errs
 }
 
@@ -362,6 +364,14 @@ func (s subject) life(t *testing.T) {
 		t.Errorf("want a new run, the old memory and the new stamp; got %+v with %+v", d, d.Stamp)
 	}
 
+	// This guest has no agent. Waiting for one would take 10 s.
+	must(t, s.SetClock(within(t, 5*time.Second), m.UUID, time.Now))
+	before, err := s.Use(ctx, m.UUID)
+	must(t, err)
+	if after, err := s.Use(ctx, m.UUID); err != nil || before.Memory <= 0 || after.CPU < before.CPU || after.Sent < before.Sent {
+		t.Errorf("want memory in use and counters that never fall; got %+v, then %+v, %v", before, after, err)
+	}
+
 	s.ignoreShutdown(m.Domain, true)
 	err = s.Shutdown(within(t, 500*time.Millisecond), m.UUID)
 	if !errors.Is(err, context.DeadlineExceeded) || errors.Is(err, hypervisor.ErrSilent) {
@@ -370,6 +380,10 @@ func (s subject) life(t *testing.T) {
 	s.ignoreShutdown(m.Domain, false)
 	must(t, s.Shutdown(within(t, time.Minute), m.UUID))
 	s.wantState(t, m.Domain, inventory.Off, inventory.ShutDown, 0)
+	must(t, s.SetClock(ctx, m.UUID, time.Now))
+	if use, err := s.Use(ctx, m.UUID); err != nil || use != (inventory.Use{}) {
+		t.Errorf("a domain that is off uses %+v, %v", use, err)
+	}
 }
 
 func (s subject) mute(t *testing.T) {

@@ -1,13 +1,20 @@
 #!/bin/bash
 # Prints the folder that holds the tiny guest (vmlinuz, initrd.gz, base.qcow2), building it if need be.
 # The guest is Debian's cloud kernel and BusyBox; docs/testbed.md says what it does. Needs no root.
+# With --agent, it is a second guest that also runs the QEMU guest agent.
 # `vclab demo` embeds this file, so it must not refer to any other in the repository.
 set -euo pipefail
 
 die() { echo "build the tiny guest: $*" >&2; exit 1; }
 
+case $* in
+  '') variant= ;;
+  --agent) variant=-agent ;;
+  *) die "the only option is --agent, not: $*" ;;
+esac
+
 cache=${XDG_CACHE_HOME:-${HOME:?set HOME or XDG_CACHE_HOME}/.cache}/vclab
-guest=$cache/guest-$(sha256sum <"$0" | cut -c1-12)
+guest=$cache/guest-$(sha256sum <"$0" | cut -c1-12)$variant
 
 # In load order. In this kernel virtio depends on virtio_ring, not the other way round.
 early="virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk failover net_failover virtio_net"
@@ -24,12 +31,18 @@ unpack_kernel() {
 }
 
 add_programs() {
-  local applet module
+  local applet
   cp "$(command -v busybox)" root/bin/busybox
   for applet in $(busybox --list); do
     [ "$applet" = busybox ] || ln -s busybox "root/bin/$applet"
   done
-  for module in $early $late; do
+  # shellcheck disable=SC2086 # lists of words
+  add_modules $early $late
+}
+
+add_modules() {
+  local module
+  for module; do
     find kernel -name "$module.ko" -exec cp {} root/mod/ \; -o -name "$module.ko.xz" -exec cp {} root/mod/ \;
   done
   find root/mod -name '*.xz' -exec busybox unxz {} +
@@ -112,6 +125,32 @@ END
   chmod +x root/init root/bin/{configure,lease} root/etc/acpi/PWRF/00000080
 }
 
+# add_agent unpacks Debian's package rather than install it, which would start a service on this machine.
+add_agent() {
+  local libraries
+  apt-get download -qq qemu-guest-agent 2>apt.log || die "download qemu-guest-agent: $(cat apt.log); try 'apt-get update' as root"
+  dpkg-deb -x qemu-guest-agent_*.deb agent
+  cp agent/usr/sbin/qemu-ga root/bin/
+  # QEMU needs the same libraries, so a machine that can run the guest has them.
+  libraries=$(ldd root/bin/qemu-ga)
+  [[ $libraries != *'not found'* ]] || die "the agent lacks libraries; install the Debian package qemu-system-x86"
+  grep -o '/[^ ]*' <<<"$libraries" | xargs cp -L --parents -t root
+  # The agent runs these two by their full paths.
+  mkdir root/sbin
+  ln -s ../bin/busybox root/sbin/hwclock
+  cp root/etc/acpi/PWRF/00000080 root/sbin/shutdown
+  add_modules virtio_console
+  cat >>root/bin/configure <<'END'
+
+insmod /mod/virtio_console.ko
+{
+  # With no udev, the port has only its kernel name.
+  until [ -c /dev/vport*p1 ]; do sleep 0.1; done
+  exec qemu-ga --path /dev/vport*p1 --statedir /run
+} &
+END
+}
+
 build() {
   command -v apt-get >/dev/null || die "its kernel comes from a Debian package, and apt-get is missing"
   command -v cpio >/dev/null || die "install the Debian package cpio"
@@ -128,6 +167,7 @@ build() {
   unpack_kernel
   add_programs
   add_scripts
+  [ -z "$variant" ] || add_agent
   (cd root && find . | cpio -o -H newc -R 0:0 --quiet | gzip -1) >out/initrd.gz
   qemu-img create -q -f qcow2 out/base.qcow2 64M
   mv -T out "$guest"
