@@ -19,4 +19,5 @@ const (
 	// maxWork bounds the time that a timetable takes. A day searched costs 1.
 	maxWork        = 20_000_000
 	occurrenceCost = 20
+	zoneCost       = 10_000
 )

@@ -20,6 +20,7 @@ type Term struct {
 	from, until time.Time // dates; zero if open
 	except      []Days    // First and Last both ascend
 	sessions    map[sched.Session]bool
+	added       int // counting repeats
 	work        int
 }
 
@@ -65,6 +66,7 @@ func (t *Term) add(s sched.Session) error {
 		return fmt.Errorf("lasts longer than the limit of %d days; correct its end, or leave it out with title", maxDays)
 	}
 	t.sessions[s] = true
+	t.added++
 	if len(t.sessions) > maxSessions {
 		return fmt.Errorf("makes more than the limit of %d sessions; repeat it less often, or narrow from and until", maxSessions)
 	}

@@ -1,6 +1,8 @@
 package lab
 
 import (
+	"errors"
+	"strings"
 	"time"
 
 	"vclab/internal/calendar"
@@ -8,6 +10,7 @@ import (
 
 const (
 	maxEntries = 10_000 // of sessions, and of except
+	maxTitles  = 100
 )
 
 func (l *loader) readTimetable(v value) *Timetable {
@@ -15,12 +18,14 @@ func (l *loader) readTimetable(v value) *Timetable {
 		return nil
 	}
 	before := len(v.faults.found)
-	t := v.table("sessions", "from", "until", "except", "warm_up", "linger")
+	t := v.table("sessions", "from", "until", "except", "calendar", "title", "warm_up", "linger")
 	timetable := &Timetable{WarmUp: t.get("warm_up").margin(), Linger: t.get("linger").margin()}
-	if t.get("sessions").missing() {
+	if t.get("sessions").missing() && t.get("calendar").missing() {
 		v.fail(`has no sessions; add a line such as sessions = ["Tue 09:00-11:00"] or calendar = "term.ics"`)
 	}
 	entries, weekly := readEntries(t.get("sessions"))
+	path, hasCalendar := t.get("calendar").text()
+	titles := readTitles(t)
 	term := calendar.NewTerm(l.timetableZone(v), readTermDays(t, weekly), readExcept(t.get("except")))
 	// What is expanded from faulty keys would only give further, misleading faults.
 	if len(v.faults.found) > before {
@@ -32,11 +37,49 @@ func (l *loader) readTimetable(v value) *Timetable {
 			return nil
 		}
 	}
+	if hasCalendar && !l.addCalendar(term, t.get("calendar"), path, titles) {
+		return nil
+	}
 	// An empty timetable must not be taken for a cancelled term.
 	if timetable.Sessions = term.Sessions(); len(timetable.Sessions) == 0 {
 		v.fail("has no session at all; check sessions, from, until and except")
 	}
 	return timetable
+}
+
+func (l *loader) addCalendar(term *calendar.Term, v value, path string, titles []string) bool {
+	if strings.Contains(path, "://") {
+		v.fail("must be a file, not an address; download it, and name the file")
+		return false
+	}
+	text, err := readText(resolve(l.dir, path), calendar.MaxFileSize)
+	if err == nil {
+		err = term.AddCalendar(text, titles)
+	}
+	if f, ok := errors.AsType[*calendar.Fault](err); ok {
+		v.failf("%s:%d: %s", path, f.Line, f.Cause)
+	} else if err != nil {
+		v.failf("%s: %v", path, err)
+	}
+	return err == nil
+}
+
+func readTitles(t table) []string {
+	v := t.get("title")
+	items, ok := v.list(maxTitles)
+	switch {
+	case ok && t.get("calendar").missing():
+		v.fail("chooses among a calendar's events; add calendar, or leave title out")
+	case ok && len(items) == 0:
+		v.fail("must not be empty; leave it out to keep every event")
+	}
+	var titles []string
+	for _, item := range items {
+		if title, ok := item.text(); ok {
+			titles = append(titles, title)
+		}
+	}
+	return titles
 }
 
 func (l *loader) timetableZone(v value) *time.Location {
