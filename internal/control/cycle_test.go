@@ -84,7 +84,7 @@ func TestLeadFollowsCronAndTheMeasuredTimes(t *testing.T) {
 				w.settle()
 			}
 		}
-		w.unattended = true
+		w.unattended, w.delay = true, map[string]time.Duration{"Wait": 5 * time.Second}
 		w.labs(class("a", "1GiB", "3") + weekly("a", "Tue 09:00-11:00"))
 		cron(time.Minute)
 		quick := lead()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -27,13 +28,15 @@ type history struct {
 	*world
 	rand *rand.Rand
 
-	seats   map[string][]string
-	memory  map[string]string
-	second  bool // whether lab b has its second machine
-	subnet  string
-	disks   map[string]disk // by UUID
-	doomed  map[string]bool // the UUIDs that purge was asked for
-	foreign inventory.Domain
+	seats  map[string][]string
+	memory map[string]string
+	second bool // whether lab b has its second machine
+	subnet string
+	// cycle is added to lab a, and onRequest to lab b.
+	cycle, onRequest string
+	disks            map[string]disk // by UUID
+	doomed           map[string]bool // the UUIDs that purge was asked for
+	foreign          inventory.Domain
 }
 
 type disk struct {
@@ -52,6 +55,10 @@ func TestInvariantsHoldThroughRandomCrashesAndFaults(t *testing.T) {
 					disks: map[string]disk{}, doomed: map[string]bool{},
 					foreign: inventory.Domain{Name: "mail", UUID: "foreign", Power: inventory.Running, CPUs: 2, Memory: 3 * inventory.GiB},
 				}
+				timetable := weekly("a", "Mon-Sun 00:00-09:00", "Mon-Sun 12:00-15:00")
+				h.cycle = pick(h.rand, []string{"", timetable, "when_done = \"shutdown\"\n" + timetable, "disposable = true\n" + timetable})
+				h.onRequest = pick(h.rand, []string{"", "", "start = \"on-request\"\n"})
+				w.at(3, "08:00")
 				w.hosts["h1"].AddDomain(h.foreign)
 				w.hosts["h1"].AddVolume(inventory.Volume{Name: "mail.img", Capacity: inventory.GiB, Allocation: inventory.GiB})
 				h.writeSpec()
@@ -73,7 +80,7 @@ func pick[T any](r *rand.Rand, from []T) T { return from[r.IntN(len(from))] }
 
 func (h *history) writeSpec() {
 	list := func(lab string) string { return `["` + strings.Join(h.seats[lab], `", "`) + `"]` }
-	text := class("a", h.memory["a"], list("a")) + class("b", h.memory["b"], list("b")) +
+	text := class("a", h.memory["a"], list("a")) + h.cycle + class("b", h.memory["b"], list("b")) + h.onRequest +
 		fmt.Sprintf("[labs.b.networks.lan]\nsubnet = %q\n[labs.b.machines.router]\nnetworks = [\"uplink\", \"lan\"]\n", h.subnet)
 	if h.second {
 		text += "[labs.b.machines.client]\nnetworks = [\"uplink\", \"lan\"]\n"
@@ -85,7 +92,7 @@ func (h *history) disturb() {
 	r := h.rand
 	lab, seat := pick(r, []string{"a", "b"}), fmt.Sprint(1+r.IntN(8))
 	host := h.hosts[pick(r, h.names)]
-	switch domains := h.domains(""); r.IntN(13) {
+	switch domains := h.domains(""); r.IntN(16) {
 	case 0, 1, 2:
 		if i := slices.Index(h.seats[lab], seat); i < 0 {
 			h.seats[lab] = append(h.seats[lab], seat)
@@ -113,7 +120,12 @@ func (h *history) disturb() {
 		}
 	case 7, 8:
 		wishes := []reconcile.Wish{reconcile.WishStart, reconcile.WishCold, reconcile.WishShutdown, reconcile.WishSave, reconcile.WishPowerOff}
-		h.ask(pick(r, wishes), pick(r, []string{lab, lab + "/" + seat}))
+		wish, length := pick(r, append(wishes, reconcile.WishExtend)), time.Duration(1+r.IntN(9))*time.Hour
+		if target := pick(r, []string{lab, lab + "/" + seat}); r.IntN(2) == 0 || wish == reconcile.WishExtend {
+			h.askFor(wish, target, length)
+		} else {
+			h.ask(wish, target)
+		}
 	case 9:
 		if len(domains) > 0 {
 			d := pick(r, domains)
@@ -134,7 +146,7 @@ func (h *history) disturb() {
 			}
 		}
 	default:
-		time.Sleep(time.Duration(r.IntN(200)) * time.Hour)
+		time.Sleep(time.Duration(r.IntN(1<<r.IntN(14))) * time.Minute)
 	}
 }
 
@@ -147,7 +159,7 @@ func (h *history) checkBadFile() {
 		h.Fatalf("the faults were not reported: %+v", f)
 	}
 	after := h.records()
-	if fmt.Sprint(before.Labs) != fmt.Sprint(after.Labs) {
+	if !reflect.DeepEqual(before.Labs, after.Labs) {
 		h.Fatalf("a bad file changed the accepted labs from %v to %v", before.Labs, after.Labs)
 	}
 	h.writeSpec()
@@ -164,6 +176,9 @@ func (h *history) checkSafety() {
 		}
 		seen[d.target] = true
 		now := disk{d.on, d.Machine.Disk.Volume, d.serial()}
+		if d.target.Lab == "a" && strings.HasPrefix(h.cycle, "disposable") {
+			now.volume, now.serial = "", 0
+		}
 		if first, ok := h.disks[d.UUID]; ok && first != now {
 			h.Fatalf("invariants 1 and 8: the disk of %s was %v, and is now %v", d.target, first, now)
 		}
@@ -185,7 +200,7 @@ func (h *history) checkSafety() {
 	promised := map[string]inventory.Bytes{"h1": h.foreign.Memory}
 	for _, p := range h.records().Pods {
 		for _, m := range p.Machines {
-			if m.Live() {
+			if m.Live() && (p.Lab == "a" || h.onRequest == "") {
 				promised[p.Host] += m.Hardware.Size.Memory
 			}
 		}
@@ -226,8 +241,8 @@ func (h *history) heal() {
 		host.SetSilent(false)
 	}
 	time.Sleep(time.Hour)
-	h.ask(reconcile.WishStart, "a")
-	h.ask(reconcile.WishStart, "b")
+	h.askFor(reconcile.WishStart, "a", 5*time.Hour)
+	h.askFor(reconcile.WishStart, "b", 5*time.Hour)
 	h.with(func(c *control.Controller) {
 		now := time.Now()
 		c.Now = func() time.Time { return now }
@@ -246,14 +261,15 @@ func (h *history) checkConverged() {
 	holds := h.apply().Holds
 	h.idle()
 	for _, hold := range holds {
-		if len(hold.Refusal) == 0 && !strings.Contains(hold.Reason, "retired") {
+		if len(hold.Refusal) == 0 && !hold.Queued && !strings.Contains(hold.Reason, "retired") {
 			h.Fatalf("held for another reason than room or the guard: %+v", hold)
 		}
 	}
 	ready := map[reconcile.Target]bool{}
 	for _, m := range h.status() {
 		ready[reconcile.Target{Lab: m.Lab, Seat: m.Seat}] = true
-		if m.State != reconcile.StateReady {
+		queued := slices.ContainsFunc(holds, func(o reconcile.Hold) bool { return o.Target.Seat != "" && o.Target.Covers(m.Target) })
+		if m.State != reconcile.StateReady && !queued {
 			h.Fatalf("%s is %s", m.Target, m.State)
 		}
 	}
