@@ -100,8 +100,23 @@ func (r *run) begin(ctx context.Context) error {
 	return ctx.Err()
 }
 
+// joinQueue widens a run that is to start something to every start that still waits,
+// so that it cannot take the room from those who asked first.
+func (r *run) joinQueue() {
+	waits := func(i reconcile.Intent) bool { return i.Wish.Run() && !i.Settled && !i.Lapsed(r.Now()) }
+	if len(r.in.Scope) == 0 || !slices.ContainsFunc(r.in.Intents, func(i reconcile.Intent) bool { return waits(i) && i.Target.In(r.in.Scope) }) {
+		return
+	}
+	for _, i := range r.in.Intents {
+		if waits(i) && !slices.Contains(r.in.Scope, i.Target) {
+			r.in.Scope = append(slices.Clip(r.in.Scope), i.Target)
+		}
+	}
+}
+
 // reread takes up the spec as it is now.
 func (r *run) reread(ctx context.Context) error {
+	r.joinQueue()
 	intake := r.read(ctx, &r.in)
 	r.wg.Go(func() { <-intake.done })
 	if len(r.stations) > 0 && intake.err == nil {
