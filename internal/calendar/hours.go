@@ -55,7 +55,7 @@ func parseHours(s string) (start, end time.Duration, err error) {
 		end = (start + forward(start, end, noon)) % day
 	case from.either && to.either && start < 7*time.Hour:
 		return 0, 0, fmt.Errorf(`could be at night or in the afternoon; add am or pm, or write the hour as 0%s or %d`, m[1], number(m[1])+12)
-	case end < start && !(from.hasHalf && to.hasHalf) && (start < noon+time.Hour || end >= noon):
+	case end < start && (!from.hasHalf || !to.hasHalf) && (start < noon+time.Hour || end >= noon):
 		// "11-1" and "11:00-09:00" are more often slips than sessions that last all night.
 		return 0, 0, errors.New(`ends before it starts; use the 24-hour clock, or give both times am or pm if it does run into the next day`)
 	}

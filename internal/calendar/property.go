@@ -95,7 +95,8 @@ func (m moment) instant() time.Time { return m.zone.instant(m.wall) }
 
 // parseMoment goes by the value's shape, since exporters often leave VALUE=DATE out.
 func parseMoment(s string, z zone) (moment, bool) {
-	s, inUTC := strings.CutSuffix(strings.ToUpper(strings.TrimSpace(s)), "Z")
+	// An editor may have left spaces at a fold.
+	s, inUTC := strings.CutSuffix(strings.ToUpper(strings.ReplaceAll(s, " ", "")), "Z")
 	m, layout := moment{zone: z}, "20060102T150405"
 	if len(s) == len("20060102") {
 		m.allDay, layout = true, "20060102"

@@ -28,11 +28,11 @@ type rule struct {
 
 func parseRule(p property, start moment) (rule, error) {
 	r := rule{start: start, number: p.number}
-	bad := func(cause any) (rule, error) {
-		return rule{}, faultf(p.number, "RRULE %s: %v; correct it, or list the dates with RDATE", quote(p.Value), cause)
+	bad := func(cause any) error {
+		return faultf(p.number, "RRULE %s: %v; correct it, or list the dates with RDATE", quote(p.Value), cause)
 	}
 	if len(p.Value) > maxRuleBytes {
-		return bad(fmt.Sprintf("longer than the limit of %d bytes", maxRuleBytes))
+		return r, bad(fmt.Sprintf("longer than the limit of %d bytes", maxRuleBytes))
 	}
 	var parts []string
 	for part := range strings.SplitSeq(strings.ToUpper(strings.ReplaceAll(p.Value, " ", "")), ";") {
@@ -41,27 +41,27 @@ func parseRule(p property, start moment) (rule, error) {
 		case key == "UNTIL":
 			until, ok := parseMoment(value, start.zone)
 			if !ok {
-				return bad("UNTIL is not a date or time")
+				return r, bad("UNTIL is not a date or time")
 			}
 			r.until = &until
 		case (key == "COUNT" || key == "INTERVAL") && (number(value) < 1 || number(value) > 1e6):
-			return bad(key + " must be from 1 to the limit of 1000000")
+			return r, bad(key + " must be from 1 to the limit of 1000000")
 		case key == "BYEASTER" || key == "DTSTART":
-			return bad(key + " is no part of a rule")
+			return r, bad(key + " is no part of a rule")
 		default:
 			parts = append(parts, part)
 		}
 	}
 	options, err := rrule.StrToROption(strings.Join(parts, ";"))
 	if err != nil {
-		return bad(err)
+		return r, bad(err)
 	}
 	// Some of these would make rrule-go loop for ever.
 	if options.Freq > rrule.DAILY && slices.ContainsFunc(parts, func(s string) bool { return strings.HasPrefix(s, "BY") }) {
-		return bad("BY parts need FREQ=DAILY or longer")
+		return r, bad("BY parts need FREQ=DAILY or longer")
 	}
 	if max(1, len(options.Byhour))*max(1, len(options.Byminute))*max(1, len(options.Bysecond)) > 24*60 {
-		return bad("repeats more than the limit of 1440 times a day")
+		return r, bad("repeats more than the limit of 1440 times a day")
 	}
 	r.count, options.Count = options.Count, 0
 	r.options = *options
