@@ -66,10 +66,8 @@ func expire(i *reconcile.Intent, length time.Duration, l lab.Lab, o reconcile.Ou
 		i.For = defaultLease
 	case length > 0:
 		i.Until = i.At.Add(length)
-	case open:
-		i.Until = o.Closes
-	case !o.Opens.IsZero():
-		i.Until = o.Opens
+	case !o.Resumes.IsZero():
+		i.Until = o.Resumes
 	case l.Timetable != nil:
 		i.Until = i.At.Add(defaultLease)
 	}

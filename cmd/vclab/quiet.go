@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,8 +31,12 @@ func (a *app) printNews(s *site, o control.Outcome) error {
 	return verdict(o.Faults, o.Holds)
 }
 
-// problem identifies a hold. It leaves out the hosts' figures, which drift.
-func problem(h reconcile.Hold) string { return h.Target.String() + "\n" + h.Host + "\n" + h.Reason }
+var figures = regexp.MustCompile(`[0-9]+`)
+
+// problem identifies a hold. It leaves out figures, such as sizes and port numbers, which drift.
+func problem(h reconcile.Hold) string {
+	return h.Target.String() + "\n" + h.Host + "\n" + figures.ReplaceAllString(h.Reason, "#")
+}
 
 // failOnce fails a quiet run, and says why unless an earlier one has said the same.
 func (s *site) failOnce(key string, err error) error {

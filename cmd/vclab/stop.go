@@ -30,7 +30,7 @@ or in a lab with a timetable until its next session.`,
 		},
 	}
 	cmd.Flags().BoolVar(&save, "save", false, "save memory to disk, so that start carries on where the guest was")
-	cmd.Flags().BoolVar(&force, "force", false, "pull the plug and discard saved memory; the disk is kept")
+	cmd.Flags().BoolVar(&force, "force", false, "pull the plug and discard saved memory; the disk is kept, unless it is disposable")
 	durationFlag(cmd.Flags(), &length, "for", 0, "stay stopped for this long, through any sessions")
 	either(cmd, "save", "force")
 	return a.changes(cmd)

@@ -49,8 +49,8 @@ func FuzzParseWhen(f *testing.F) {
 func TestOverridesGetAnEndThatSuitsTheirLab(t *testing.T) {
 	now := time.Date(2027, 1, 12, 10, 0, 0, 0, time.UTC)
 	timetabled, always, onRequest := lab.Lab{Timetable: &lab.Timetable{}}, lab.Lab{}, lab.Lab{OnRequest: true}
-	open := reconcile.Outlook{Opens: now.Add(-time.Hour), Closes: now.Add(75 * time.Minute)}
-	ahead := reconcile.Outlook{Opens: now.Add(20 * time.Hour), Closes: now.Add(23 * time.Hour)}
+	open := reconcile.Outlook{Opens: now.Add(-time.Hour), Closes: now.Add(75 * time.Minute), Resumes: now.Add(75 * time.Minute)}
+	ahead := reconcile.Outlook{Opens: now.Add(20 * time.Hour), Closes: now.Add(23 * time.Hour), Resumes: now.Add(20 * time.Hour)}
 	for _, c := range []struct {
 		name         string
 		wish         reconcile.Wish

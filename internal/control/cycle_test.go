@@ -326,3 +326,85 @@ func TestClassListWithOtherIdsGetsNoBlankDisks(t *testing.T) {
 		w.idle()
 	})
 }
+
+func TestPauseHoldsWhileAnEarlierRequestIsOpen(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "1GiB", "2") + weekly("a", "Tue 09:00-11:00"))
+		w.after(4, "09:00", "a", 2, inventory.Running)
+		broken := w.domain("a/2").UUID
+		w.hosts["h1"].SetGuest(broken, hypervisortest.Guest{NeverAnswers: true})
+		w.hosts["h1"].Stop(broken, inventory.Crashed)
+		w.askFor(reconcile.WishStart, "a", time.Hour)
+		w.held("not ready")
+		w.askFor(reconcile.WishPause, "a", 5*time.Hour)
+		w.at(4, "11:40")
+		w.idle()
+		w.expect("a", 2, inventory.Running)
+	})
+}
+
+func TestStartUndoesAStopButNoExtension(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "1GiB", "1"))
+		w.settle()
+		w.ask(reconcile.WishSave, "a")
+		w.settle()
+		w.labs(class("a", "1GiB", "1") + weekly("a", "Tue 09:00-11:00"))
+		w.after(4, "09:00", "a", 1, inventory.Running)
+		w.askFor(reconcile.WishExtend, "a", 2*time.Hour)
+		w.settle()
+		w.askFor(reconcile.WishStart, "a", time.Hour)
+		w.after(4, "09:10", "a", 1, inventory.Running)
+		w.after(4, "13:00", "a", 1, inventory.Running)
+		w.askFor(reconcile.WishSave, "a", 20*24*time.Hour)
+		w.after(4, "13:05", "a", 1, inventory.Saved)
+		w.after(11, "09:00", "a", 1, inventory.Saved)
+		w.askFor(reconcile.WishStart, "a", time.Minute)
+		w.settle()
+		w.after(11, "10:00", "a", 1, inventory.Running)
+		w.after(18, "09:00", "a", 1, inventory.Running)
+	})
+}
+
+func TestOneSessionsEndCostsTheNextNothing(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "1GiB", "3") + "disposable = true\n" + weekly("a", "Tue 09:00-11:00", "Tue 11:00-13:00") + "warm_up = \"10m\"\n")
+		stopLapses := func(want string) {
+			w.Helper()
+			if got := reconcile.Outlooks(reconcile.Input{Records: w.records(), Now: time.Now()})[0].Resumes; got.UTC().Format("15:04") != want {
+				w.Fatalf("a stop at %s would lapse at %s", time.Now(), got)
+			}
+		}
+		w.after(4, "10:30", "a", 3, inventory.Running)
+		stopLapses("10:50")
+		before := w.domains("a")
+		w.askFor(reconcile.WishPowerOff, "a/1", 19*time.Minute)
+		w.settle()
+		w.hosts["h1"].Stop(before[1].UUID, inventory.Crashed)
+		w.after(4, "10:52", "a", 3, inventory.Running)
+		stopLapses("11:00")
+		w.hosts["h1"].Stop(before[2].UUID, inventory.ShutDown)
+		w.after(4, "10:56", "a/3", 1, inventory.Off)
+		w.after(4, "11:00", "a", 3, inventory.Running)
+		stopLapses("13:15")
+		// Nor is anything wiped while the admin may be taking disposable back.
+		w.labs(class("a", "1GiB", "[]"))
+		w.at(4, "14:00")
+		w.apply()
+		for i, d := range w.domains("a") {
+			if d.serial() != before[i].serial() || d.Power != inventory.Saved {
+				w.Errorf("%s is %s, or has lost its disk", d.target, d.Power)
+			}
+		}
+	})
+}
+
+func TestStartWakesAnIdlePodOfALabThatAlwaysRuns(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "1GiB", "1") + "save_idle_after = \"20m\"\n")
+		w.after(1, "10:00", "a", 1, inventory.Running)
+		w.after(1, "10:25", "a", 1, inventory.Saved)
+		w.ask(reconcile.WishStart, "a/1")
+		w.after(1, "10:30", "a", 1, inventory.Running)
+	})
+}

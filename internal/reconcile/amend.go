@@ -73,7 +73,7 @@ func (pl *planner) amendTrash(t *Task, m *Machine) {
 	switch {
 	case pl.leaving(&t.Pod, m) && pl.inClass(&t.Pod, m):
 		pl.plan.Notes = append(pl.plan.Notes, Hold{Target: t.Pod.TargetOf(m), Reason: "it will be retired after the session"})
-	case pl.leaving(&t.Pod, m) && (m.Kept || len(pl.Scope) == 0 && !pl.guarded[t.Pod.Lab]):
+	case pl.leaving(&t.Pod, m) && (m.Kept || !pl.byHand(t.Pod.Target()) && !pl.guarded[t.Pod.Lab]):
 		m.Approved = m.Kept || pl.approved(t.Pod.Lab)
 		m.Retired, m.Kept = pl.Now, false
 		t.change(Retire, m.Name)

@@ -149,6 +149,27 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
+func (c *cycle) resumes(now time.Time) time.Time {
+	if len(c.open) == 0 {
+		return c.Opens(c.next)
+	}
+	// The session meant is the one under way, or else the one about to begin.
+	meant := c.open[0]
+	for _, s := range c.open {
+		if !s.Start.After(now) {
+			meant = s
+		}
+	}
+	switch next, ok := c.Next(meant.Start); {
+	case !ok || c.Opens(next).After(c.Closes(meant)):
+		return c.Closes(meant)
+	case c.Opens(next).After(now):
+		return c.Opens(next)
+	default:
+		return next.Start
+	}
+}
+
 // Outlook is where a timetabled lab stands in its cycle.
 type Outlook struct {
 	Lab string `json:"lab"`
@@ -157,6 +178,8 @@ type Outlook struct {
 	// Opens and Closes bound the time for which the pods run for it.
 	Opens  time.Time `json:"warm_up,omitzero"`
 	Closes time.Time `json:"linger_until,omitzero"`
+	// Resumes is when a stop given now should lapse, so that it costs no later session anything.
+	Resumes time.Time `json:"-"`
 }
 
 // Outlooks returns the Outlook of each timetabled lab in scope. It needs no word from the hosts.
@@ -174,7 +197,7 @@ func Outlooks(in Input) []Outlook {
 			o.Session, o.Closes = c.next, c.Closes(c.next)
 		}
 		if !o.Closes.IsZero() {
-			o.Opens = c.Opens(o.Session)
+			o.Opens, o.Resumes = c.Opens(o.Session), c.resumes(v.Now)
 		}
 		all = append(all, o)
 	}

@@ -45,6 +45,9 @@ func (v *view) desire(p *Pod, m *Machine) desire {
 	i := v.override(p, m)
 	pending := i.Wish != "" && !i.Settled && i.ID > m.Obeyed
 	want := v.rule(p, m)
+	if m.Boot.Idled && want.cause != ForClass && !pending {
+		want = v.rest(p, m)
+	}
 	due := want.wish.Run() && want.cause != FirstBoot
 	switch {
 	case pending && !i.Wish.Run():
@@ -73,6 +76,9 @@ func (v *view) override(p *Pod, m *Machine) Intent {
 			return false // its lease has taken over
 		case i.Wish == WishStart:
 			return true
+		case v.cycle(p.Lab) != nil && (i.ID < m.Obeyed || i.ID == m.Obeyed && i.Until.IsZero()):
+			// A stop must not keep a class off once it has been started again, nor for ever.
+			return false
 		default:
 			// Nobody could have meant to stop a machine that was not there.
 			return i.Wish.Power() && !i.At.Before(m.Since)
@@ -90,7 +96,6 @@ func (v *view) rule(p *Pod, m *Machine) desire {
 		}
 	}
 	switch {
-	case m.Boot.Idled:
 	case l == nil || c == nil && !l.OnRequest:
 		return desire{wish: WishStart, cause: Always}
 	case !m.Primed && m.Boot.Stuck == "" && (c == nil || !c.next.Start.IsZero()):
@@ -103,7 +108,7 @@ func (v *view) rest(p *Pod, m *Machine) desire {
 	want := desire{wish: WishSave, rest: true}
 	switch l := v.labs[p.Lab]; {
 	case m.Boot.Idled:
-	case p.Disposable:
+	case v.disposes(p):
 		want.wish = WishPowerOff
 	// A shutdown might cut first-boot set-up short, and cloud-init never repeats it.
 	case l != nil && l.ShutDown && m.Boot.Cause != FirstBoot:

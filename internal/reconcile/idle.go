@@ -17,7 +17,7 @@ const (
 // save_idle_after, outside a session, so that they are saved together.
 func (pl *planner) idle(t *Task) {
 	p, l := &t.Pod, pl.labs[t.Pod.Lab]
-	if l == nil || l.SaveIdleAfter == 0 {
+	if l == nil || l.SaveIdleAfter == 0 || pl.byHand(p.Target()) {
 		return
 	}
 	var running []*Machine

@@ -72,6 +72,9 @@ func (pl *planner) attends(t Target) bool {
 	})
 }
 
+// byHand is whether nothing may happen to a seat but what a person has asked for.
+func (v *view) byHand(t Target) bool { return len(v.Scope) > 0 || v.pause(t).Wish != "" }
+
 func (v *view) pause(t Target) Intent {
 	return v.intents.latest(t, func(i Intent) bool { return i.Wish == WishPause })
 }
@@ -158,7 +161,7 @@ func (pl *planner) enrol(l *Lab) {
 // mayGrow is whether machines may be created or brought back for a seat. A verb
 // that acts on a few targets does that only if it was asked to start them.
 func (pl *planner) mayGrow(t Target) bool {
-	return len(pl.Scope) == 0 || slices.ContainsFunc(pl.Intents, func(i Intent) bool {
+	return !pl.byHand(t) || slices.ContainsFunc(pl.Intents, func(i Intent) bool {
 		return i.Wish.Run() && !i.Settled && i.Target.Overlaps(t)
 	})
 }

@@ -33,6 +33,9 @@ func (pl *planner) power(t *Task, m *Machine) (start, bool) {
 	if longer, ok := pl.extension(p, m, want); ok && d.Power.Active() {
 		return start{machine: m, action: Extend, desire: longer}, true
 	}
+	if want.intent == 0 && m.Live() && pl.pause(p.Target()).Wish != "" && !m.Boot.interrupted() {
+		return start{}, false
+	}
 	if !want.wish.Run() {
 		pl.stop(t, m, d, want)
 		return start{}, false
@@ -63,7 +66,7 @@ func (pl *planner) power(t *Task, m *Machine) (start, bool) {
 func (m *Machine) grant(want desire, now time.Time) {
 	m.Obeyed, m.Lease.Bell = max(m.Obeyed, want.intent), later(m.Lease.Bell, want.bell)
 	if want.lease > 0 {
-		m.Lease.Until = now.Add(want.lease)
+		m.Lease.Until = later(m.Lease.Until, now.Add(want.lease))
 	}
 }
 
@@ -110,6 +113,10 @@ func (pl *planner) revivable(t *Task, s start, d inventory.Domain) (start, bool)
 	p, m := &t.Pod, s.machine
 	switch b := &m.Boot; {
 	case s.intent != 0 || s.bell.After(m.Lease.Bell) || b.Run == 0 || !b.Released.IsZero():
+		return s, true
+	case !b.Halted.IsZero() && b.Halted.Before(s.bell) && !s.bell.After(pl.Now):
+		// It was powered off at the end of one session, as the next was warming up.
+		s.arrived = s.bell
 		return s, true
 	case !b.Halted.IsZero():
 	case d.Reason == inventory.ShutDown, d.Reason == inventory.Destroyed && s.cause != Always:
