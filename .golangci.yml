@@ -73,10 +73,12 @@ linters:
           allow:
             - vclab/inventory
           deny: *ours
+        roster: { list-mode: lax, files: ["**/internal/roster/*.go", "!$test"], deny: *ours }
         lab:
           list-mode: lax
           files: ["**/internal/lab/*.go", "!$test"]
           allow:
+            - vclab/internal/roster
             - vclab/inventory
             - vclab/sched
             - vclab/internal/calendar
@@ -106,6 +108,12 @@ linters:
             - vclab/internal/lab
             - vclab/internal/image
           deny: *ours
+        chart: { list-mode: lax, files: ["**/internal/chart/*.go", "!$test"], deny: *ours }
+        report:
+          list-mode: lax
+          files: ["**/internal/report/*.go", "!$test"]
+          allow: [vclab/sched, vclab/internal/reconcile, vclab/internal/chart]
+          deny: *ours
         store:
           list-mode: lax
           files: ["**/internal/store/*.go", "!$test"]
@@ -116,6 +124,7 @@ linters:
             - vclab/internal/lab
             - vclab/internal/image
             - vclab/internal/reconcile
+            - vclab/internal/report
           deny: *ours
         control:
           list-mode: lax

@@ -216,6 +216,7 @@ func TestTheExampleLoadsWithAndWithoutItsOptions(t *testing.T) {
 	enter(t)
 	write(t, "images/debian-12-genericcloud-amd64.qcow2", "")
 	same(t, len(valid(t, example).Labs), 2)
+	write(t, "os201.csv", "s1001\n")
 	uncommented := regexp.MustCompile(`(?m)^# (\[|\w+ += )`).ReplaceAllString(example, "$1")
 	same(t, len(valid(t, uncommented).Site.Hosts), 2)
 }

@@ -8,12 +8,66 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"vclab/internal/roster"
 )
 
-var enrolmentKeys = []string{"seats"}
+var enrolmentKeys = []string{"seats", "roster", "roster_column", "exclude", "team_column", "staff"}
 
+// readEnrolment reads who has a seat.
 func (l *loader) readEnrolment(t table, lab *Lab) {
-	lab.Seats = readSeats(t.get("seats").required("30"))
+	source := t.get("roster")
+	switch seats := t.get("seats"); {
+	case source.present() && seats.present():
+		source.fail("a lab has seats or a roster, not both; staff adds seats to a roster")
+	case source.present():
+		l.readRoster(t, lab)
+	case source.missing() && seats.missing():
+		seats.fail(`missing; add a line such as seats = 30, or roster = "class.csv"`)
+	default:
+		lab.Seats = readSeats(seats)
+		for _, key := range []string{"roster_column", "exclude", "team_column"} {
+			if v := t.get(key); v.present() && source.missing() {
+				v.fail("applies only to a lab with a roster")
+			}
+		}
+		source = seats
+	}
+	addStaff(t.get("staff"), lab)
+	if len(lab.Seats) > maxSeats {
+		source.failf("the lab has %d seats; the limit is %d", len(lab.Seats), maxSeats)
+	}
+}
+
+// addStaff adds the seats that the lab does not have already.
+func addStaff(v value, lab *Lab) {
+	items, _ := v.list(maxSeats)
+	if len(items) == 0 {
+		return
+	}
+	seen := make(map[string]bool, len(lab.Seats))
+	for _, seat := range lab.Seats {
+		seen[seat] = true
+	}
+	for _, item := range items {
+		written, ok := item.word()
+		if !ok {
+			continue
+		}
+		if strings.Contains(written, "@") {
+			written = roster.ID(written)
+		}
+		seat, err := ParseSeat(written)
+		switch {
+		case err != nil:
+			item.fail(err.Error())
+		case lab.Roster != nil && lab.Roster.Teams[seat] != nil:
+			item.failf("%s is also the name of a team; rename one of them", quote(seat))
+		case !seen[seat]:
+			seen[seat] = true
+			lab.Seats = append(lab.Seats, seat)
+		}
+	}
 }
 
 func readSeats(v value) []string {
