@@ -3,6 +3,7 @@
 package sched
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -27,4 +28,18 @@ func Summarise(ds []time.Duration) Stats {
 	n := len(sorted)
 	rank := func(percent int) time.Duration { return sorted[(n*percent+99)/100-1] }
 	return Stats{Count: n, Mean: time.Duration(sum / float64(n)), P50: rank(50), P95: rank(95), Max: sorted[n-1]}
+}
+
+// WeightedMean returns the mean of ds, each counting as much as the weight at its
+// index. If nothing has any weight, all count alike.
+func WeightedMean(ds []time.Duration, weights []float64) time.Duration {
+	var sum, total float64
+	for i, d := range ds {
+		sum += weights[i] * float64(d)
+		total += weights[i]
+	}
+	if total == 0 {
+		return Summarise(ds).Mean
+	}
+	return time.Duration(math.Round(sum / total))
 }
