@@ -21,6 +21,8 @@ type site struct {
 	// dir holds lab.toml and the state folder, and is where vclab runs.
 	dir    string
 	tables map[string][]string
+	// top is what lab.toml says before its first table.
+	top string
 }
 
 // newSite starts hosts h1 and up, each labelled with its name, and describes them and
@@ -65,6 +67,7 @@ func (s *site) unset(table string) {
 func (s *site) write() {
 	s.t.Helper()
 	var text strings.Builder
+	text.WriteString(s.top)
 	for _, name := range slices.Sorted(maps.Keys(s.tables)) {
 		fmt.Fprintf(&text, "[%s]\n%s\n\n", name, strings.Join(s.tables[name], "\n"))
 	}

@@ -12,6 +12,7 @@ const (
 	Always    Cause = "always" // its lab has no timetable
 	ForClass  Cause = "session"
 	OnRequest Cause = "request"
+	ByHand    Cause = "by hand"    // somebody started it without vclab
 	FirstBoot Cause = "first boot" // so that no class waits for its set-up
 )
 

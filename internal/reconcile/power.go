@@ -154,8 +154,8 @@ func (pl *planner) watch(t *Task, m *Machine, d inventory.Domain, want desire) {
 	if !sameBoot(m, d) && (b.Run != 0 || !b.Resumed) || !b.Released.IsZero() {
 		answered := b.Answered && sameBoot(m, d)
 		if b.Run != 0 || b.Dispatched.IsZero() {
-			// Somebody else started it, so there are no times to record.
-			*b = Boot{Restarts: b.Restarts, Requested: pl.Now, Cause: want.cause}
+			// Somebody else started it, so its times count from when it was found.
+			*b = Boot{Restarts: b.Restarts, Requested: pl.Now, Cause: ByHand}
 		}
 		b.Answered, b.Released = answered, time.Time{}
 	}

@@ -136,6 +136,9 @@ func putPod(tx *sql.Tx, p *reconcile.Pod) error {
 // putBoot keeps the history of boots in step with a machine's latest.
 func putBoot(tx *sql.Tx, p *reconcile.Pod, m *reconcile.Machine) error {
 	b := m.Boot
+	if b.Cause == reconcile.ByHand {
+		b.Dispatched = b.Requested
+	}
 	if b.Dispatched.IsZero() {
 		return nil
 	}
@@ -148,7 +151,7 @@ func putBoot(tx *sql.Tx, p *reconcile.Pod, m *reconcile.Machine) error {
 	// An earlier boot that was never released had died by the time that this one was asked for.
 	_, err := tx.Exec(`UPDATE boots SET released = max(?2, dispatched, ready) WHERE machine = ?1 AND requested != ?2 AND released = 0;
 		INSERT INTO boots VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)
-		ON CONFLICT DO UPDATE SET dispatched = ?10, ready = ?11, released = ?12`,
+		ON CONFLICT DO UPDATE SET dispatched = ?10, ready = ?11, released = ?12, machines = ?13`,
 		m.ID, nanos(b.Requested), p.ID, p.Lab, p.Seat, p.Host, b.Cause, nanos(b.Bell), b.Resumed,
 		nanos(b.Dispatched), nanos(b.Ready), nanos(cmp.Or(b.Halted, b.Released)), live, b.CPUShare, b.MemoryShare, p.Scarcity)
 	return err
