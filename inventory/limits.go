@@ -8,6 +8,8 @@ type Limits struct {
 	Reserve  Reserve   `json:"reserve"`
 	// CPUOvercommit is the number of virtual processors per hardware thread.
 	CPUOvercommit float64 `json:"cpu_overcommit"`
+	// MemoryOvercommit is the memory that may be promised for each byte. Below 1 it is taken as 1.
+	MemoryOvercommit float64 `json:"memory_overcommit,omitempty"`
 	// IgnoreStopped leaves out the processors and memory of other people's
 	// domains while they are off.
 	IgnoreStopped bool `json:"ignore_stopped,omitempty"`
@@ -38,6 +40,7 @@ func (l Limits) Usable(h Host) Resources {
 		Disk:      usable(pool, l.Capacity.Disk, l.Reserve.Disk, min(max(pool/20, GiB), 50*GiB)),
 		Bandwidth: Unlimited,
 	}
+	u.Memory = Bytes(float64(u.Memory) * max(l.MemoryOvercommit, 1))
 	if l.Capacity.Bandwidth > 0 {
 		u.Bandwidth = max(l.Capacity.Bandwidth-l.Reserve.Bandwidth, 0)
 	}

@@ -91,7 +91,11 @@ func (r Resources) Of(k Resource) int64 {
 }
 
 func (r Resources) String() string {
-	return fmt.Sprintf("%d cpus, %s memory, %s disk, %s", r.CPUs, r.Memory, r.Disk, r.Bandwidth)
+	text := fmt.Sprintf("%d vCPU, %s of memory, %s of storage", r.CPUs, r.Memory, r.Disk)
+	if r.Bandwidth != 0 {
+		text += ", " + r.Bandwidth.String()
+	}
+	return text
 }
 
 // Max returns the larger of r and o in each resource.

@@ -1,10 +1,13 @@
 // Package placement decides which host a pod lives on. Each rule gives the set
 // of hosts that it accepts, the intersection of those sets is feasible, and a
-// strategy picks one feasible host. It is pure: the same calls in the same order
-// give the same result.
+// strategy picks one feasible host. Where that leaves a pod out, or the aim is
+// fewest hosts, an optimiser takes over. It is pure: the same calls in the same
+// order give the same result.
 package placement
 
 import (
+	"time"
+
 	"vclab/inventory"
 )
 
@@ -14,30 +17,86 @@ type Host struct {
 	// Unavailable, if set, says why the host can take nothing at present.
 	Unavailable string
 	// Unfit, if set, says why the host can run no guest at all.
-	Unfit    string
-	Labels   map[string]string
-	Networks bool // it can make private networks
-	Bridges  []string
+	Unfit string
+	// Draining hosts keep their pods, and take only those that are pinned to them by Pod.Home.
+	Draining bool
+
+	Labels     map[string]string
+	Hypervisor string   // "kvm", "tcg", "xen"
+	Arch       string   // "x86_64"
+	Firmware   []string // "bios", "uefi"
+	Networks   bool     // it can make private networks
+	Bridges    []string
+
+	// Capacity is what may be promised, after overcommit and reserve.
 	Capacity inventory.Resources
 	// Foreign is what other people's domains and volumes take of Capacity.
 	Foreign inventory.Resources
+	// Physical is what the host really has for guests, which the stochastic
+	// strategies weigh measured use against. A zero field stands for Capacity's.
+	Physical Amount
+	// IdleWatts and PeakWatts are its draw when empty and when full. With both
+	// 0, it is taken to draw in proportion to its processors.
+	IdleWatts, PeakWatts float64
 }
+
+// Amount is a quantity of the two resources whose use is measured.
+type Amount struct {
+	CPUs   float64
+	Memory inventory.Bytes
+}
+
+// Use is what a pod is measured to use while it runs.
+type Use struct{ Mean, StdDev Amount }
 
 // Pod is a request for room.
 type Pod struct {
-	// Group is the pod's lab. Spreading keeps a group's pods apart.
+	// Group is the pod's lab. Pods of one group share their Rules and Strategy.
 	Group  string
 	Demand inventory.Resources
-	// OnRequest is set if it is promised storage alone. The rest of Demand need only fit an empty host.
-	OnRequest bool
+	// When lists, in order, the cluster's moments at which the pod runs; nil
+	// stands for all. Its storage counts always. With an empty list it is promised
+	// storage alone, and the rest of Demand need only fit an empty host.
+	When []int
 	// Files take storage once on a host, however many pods use them.
-	Files    []File
-	Require  map[string]string
-	Networks bool // it needs private networks
-	Bridges  []string
-	// Pin, if set, is the only host to consider.
-	Pin      string
+	Files []File
+	// Use is zero if unmeasured, and the pod is then taken to use all of its Demand.
+	Use Use
+	Rules
 	Strategy Strategy
+	// Overflow is the chance that a stochastic Strategy may leave of a host's pods
+	// using more than it has. 0 stands for DefaultOverflow.
+	Overflow float64
+	// Home, if set, is the host that the pod is on already and asks more of. Only
+	// what that host has and can do is checked, not where its Rules would put it now.
+	Home string
+	// Waiting is set if somebody is waiting for the pod. A host that has its Files
+	// is then preferred to a better one that would take longer, by Options.CopyTime and Options.Wait.
+	Waiting bool
+}
+
+// DefaultOverflow is the chance of overflow that the stochastic strategies accept unless told otherwise.
+const DefaultOverflow = 0.01
+
+// Rules are what a pod asks of its host, besides room. A zero field asks nothing.
+type Rules struct {
+	Require                    map[string]string // labels
+	Hypervisor, Arch, Firmware string
+	Networks                   bool // it needs private networks
+	Bridges                    []string
+	// Pin lists the only hosts to consider.
+	Pin []string
+	// With lists groups that must each have a pod on the host.
+	With []string
+	// Apart lists groups with which it may not share a host. It binds both sides.
+	Apart []string
+	// MaxPerHost limits the group's pods on one host.
+	MaxPerHost int
+	// SpreadOver names a label that the host must have. No one of its values gets
+	// more than an even share of the group's GroupSize pods, rounded up, among the
+	// values that the hosts which could ever take the pod have.
+	SpreadOver string
+	GroupSize  int
 }
 
 // File is an image's content.
@@ -46,110 +105,63 @@ type File struct {
 	Size   inventory.Bytes
 }
 
-// Cluster is a set of hosts and what has been promised on them.
-type Cluster struct {
-	hosts  []*load
-	byName map[string]*load
+// Options adjust PlaceAll.
+type Options struct {
+	// Steps bounds the optimiser's work, so that its result does not depend on the
+	// clock. 0 stands for a default that takes about a second at most; below 0 turns it off.
+	Steps int64
+	// Stop, if set, ends the optimiser early when it returns true. The result is then not repeatable.
+	Stop func() bool
+	// CopyTime is how long it would take to send that much to a host, and Wait how
+	// much longer a pod would wait there for each one ahead of it. Either may be nil.
+	CopyTime func(host string, size inventory.Bytes) time.Duration
+	Wait     func(host string) time.Duration
 }
 
-// load is a host with its promises.
-type load struct {
-	Host
-	used   inventory.Resources // Foreign included
-	groups map[string]inventory.Resources
-	files  map[string]bool
+// Result is what came of PlaceAll.
+type Result struct {
+	// Hosts has each pod's host, or "" if it got none. Refusals then says why; it is nil for the others.
+	Hosts    []string
+	Refusals []Refusal
+	// Turns has each pod's place in the order in which the strategies took them.
+	Turns []int
+	// Used counts the hosts that have any pod, and LowerBound is the fewest that
+	// could hold all those pods, given the ones that were there before.
+	Used, LowerBound int
+	// Optimised is whether the optimiser bettered what the strategies found.
+	Optimised bool
 }
 
-// NewCluster returns a cluster with nothing promised. Ties go to the earlier host.
-func NewCluster(hosts []Host) *Cluster {
-	c := &Cluster{byName: make(map[string]*load, len(hosts))}
-	for _, h := range hosts {
-		l := &load{Host: h, used: h.Foreign, groups: map[string]inventory.Resources{}, files: map[string]bool{}}
-		c.hosts = append(c.hosts, l)
-		c.byName[h.Name] = l
-	}
-	return c
+// Shortfall is a promise that a host cannot keep.
+type Shortfall struct {
+	Host string
+	// Moment is an index of the cluster's moments, or -1 for storage.
+	Moment           int
+	Resource         inventory.Resource
+	Needed, Capacity int64
+	// Groups are those that run there then, sorted.
+	Groups []string
 }
 
-// Add records a promise that was already made, whether or not it fits.
-func (c *Cluster) Add(host string, p Pod) {
-	h := c.byName[host]
-	if h == nil {
-		return
-	}
-	h.used = h.used.Add(h.cost(p))
-	h.groups[p.Group] = h.groups[p.Group].Add(p.Demand)
-	for _, f := range p.Files {
-		h.files[f.Digest] = true
-	}
+// Explanation shows how a pod's host is chosen.
+type Explanation struct {
+	// Rules has each rule that bears on the pod, in order.
+	Rules []RuleSet `json:"rules"`
+	// Feasible is the intersection of the rules' sets, best first.
+	Feasible []Candidate `json:"feasible"`
+	// Strategy says in a sentence what the pod's strategy prefers.
+	Strategy string `json:"strategy"`
 }
 
-// Used returns all that is promised on a host, to anybody.
-func (c *Cluster) Used(host string) inventory.Resources {
-	if h := c.byName[host]; h != nil {
-		return h.used
-	}
-	return inventory.Resources{}
+// RuleSet is the hosts that one rule accepts, and its objections to the rest.
+type RuleSet struct {
+	Rule       string      `json:"rule"`
+	Accepts    []string    `json:"accepts"`
+	Objections []Objection `json:"objections"`
 }
 
-// Place promises p room on the best feasible host. If there is none it promises
-// nothing, and says what each host lacks.
-func (c *Cluster) Place(p Pod) (string, Refusal) {
-	var best *load
-	var bestRank rank
-	for _, h := range c.candidates(p) {
-		if !h.feasible(p) {
-			continue
-		}
-		if r := p.Strategy.rank(h, p); best == nil || r.before(bestRank) {
-			best, bestRank = h, r
-		}
-	}
-	if best == nil {
-		return "", c.refuse(p)
-	}
-	c.Add(best.Name, p)
-	return best.Name, nil
-}
-
-// Feasible counts the hosts that could take p.
-func (c *Cluster) Feasible(p Pod) (n int) {
-	for _, h := range c.candidates(p) {
-		if h.feasible(p) {
-			n++
-		}
-	}
-	return n
-}
-
-// Refuses returns nil if some host could take p, and otherwise what each lacks.
-func (c *Cluster) Refuses(p Pod) Refusal {
-	if c.Feasible(p) > 0 {
-		return nil
-	}
-	return c.refuse(p)
-}
-
-func (c *Cluster) candidates(p Pod) []*load {
-	if p.Pin == "" {
-		return c.hosts
-	}
-	if h := c.byName[p.Pin]; h != nil {
-		return []*load{h}
-	}
-	return nil
-}
-
-// cost is p's demand, with the files that the host does not have yet.
-func (h *load) cost(p Pod) inventory.Resources {
-	cost := p.Demand
-	if p.OnRequest {
-		cost = inventory.Resources{Disk: cost.Disk}
-	}
-	for _, f := range p.Files {
-		if !h.files[f.Digest] {
-			cost.Disk += f.Size
-		}
-	}
-	return cost
+// Candidate is a feasible host, with what the strategy makes of it in words.
+type Candidate struct {
+	Host string `json:"host"`
+	Why  string `json:"why"`
 }

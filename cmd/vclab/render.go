@@ -142,6 +142,9 @@ func printHolds(w io.Writer, holds []reconcile.Hold) {
 		case h.Host != "":
 			text = "on " + h.Host + ", " + text
 		}
+		if h.Detail != "" {
+			text += "  " + h.Detail + "\n"
+		}
 		for _, o := range h.Refusal {
 			text += fmt.Sprintf("  %s  %s: %s\n", o.Host, o.Rule, plain(o.Reason))
 		}

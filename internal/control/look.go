@@ -38,51 +38,60 @@ func (c *Controller) Look(ctx context.Context, r reconcile.Records, facts bool) 
 	f := c.dial(r.Site)
 	defer f.close()
 	in := c.input(r)
-	c.look(ctx, f, &in, f.names(), facts)
+	c.look(ctx, f, &in, facts)
 	return in
 }
 
-// Plan returns what Apply would set about doing now.
-func (c *Controller) Plan(ctx context.Context) (reconcile.Plan, Faults, error) {
+// Accepted returns the records with the spec as Apply would accept it, and no word from the hosts.
+func (c *Controller) Accepted(ctx context.Context) (reconcile.Input, Faults, error) {
+	in, _, faults, err := c.accepted(ctx)
+	if err == nil && in.Site.Name == "" {
+		err = faults.File
+	}
+	return in, faults, err
+}
+
+func (c *Controller) accepted(ctx context.Context) (reconcile.Input, lab.Spec, Faults, error) {
 	r, err := c.Store.Records()
 	if err != nil {
-		return reconcile.Plan{}, Faults{}, err
+		return reconcile.Input{}, lab.Spec{}, Faults{}, err
 	}
 	in := c.input(r)
 	intake := c.read(ctx, &in)
 	<-intake.done
 	faults := intake.accept(&in)
-	if in.Site.Name == "" {
-		return reconcile.Plan{}, Faults{}, faults.File
+	return in, intake.spec, faults, ctx.Err()
+}
+
+// Survey returns all that Apply would plan from.
+func (c *Controller) Survey(ctx context.Context) (reconcile.Input, Faults, error) {
+	in, faults, err := c.Accepted(ctx)
+	if err != nil {
+		return in, faults, err
 	}
 	f := c.dial(in.Site)
 	defer f.close()
-	c.look(ctx, f, &in, f.names(), false)
-	for {
-		plan := reconcile.Next(in)
-		if len(plan.Survey) == 0 || ctx.Err() != nil {
-			return plan, faults, ctx.Err()
-		}
-		c.look(ctx, f, &in, plan.Survey, true)
+	c.look(ctx, f, &in, true)
+	return in, faults, ctx.Err()
+}
+
+// Plan returns what Apply would set about doing now.
+func (c *Controller) Plan(ctx context.Context) (reconcile.Plan, Faults, error) {
+	in, faults, err := c.Survey(ctx)
+	if err != nil {
+		return reconcile.Plan{}, faults, err
 	}
+	return reconcile.Next(in), faults, nil
 }
 
 // Validate reads the spec and its local images, without asking any host. An image
 // that would have to be downloaded is passed over.
 func (c *Controller) Validate(ctx context.Context) (lab.Spec, Faults, error) {
-	r, err := c.Store.Records()
-	if err != nil {
-		return lab.Spec{}, Faults{}, err
-	}
-	in := c.input(r)
-	intake := c.read(ctx, &in)
-	<-intake.done
-	faults := intake.accept(&in)
-	spec := intake.spec
+	_, spec, faults, err := c.accepted(ctx)
 	spec.Labs = slices.DeleteFunc(spec.Labs, func(l lab.Lab) bool {
 		return slices.ContainsFunc(faults.Labs, func(i lab.Invalid) bool { return i.Lab == l.Name })
 	})
-	return spec, faults, ctx.Err()
+	return spec, faults, err
 }
 
 // Ledger is the records beside the spec that lab.toml has now.
@@ -124,9 +133,9 @@ func (c *Controller) input(r reconcile.Records) reconcile.Input {
 	}
 }
 
-func (c *Controller) look(ctx context.Context, f fleet, in *reconcile.Input, names []string, facts bool) {
+func (c *Controller) look(ctx context.Context, f fleet, in *reconcile.Input, facts bool) {
 	q := query(&in.Records, facts)
-	for _, h := range inventory.Collect(ctx, names, func(ctx context.Context, name string) (inventory.Host, error) {
+	for _, h := range inventory.Collect(ctx, f.names(), func(ctx context.Context, name string) (inventory.Host, error) {
 		return c.observe(ctx, f[name], q)
 	}) {
 		in.See(h)

@@ -80,7 +80,7 @@ func (c *Controller) Apply(ctx context.Context) (Outcome, error) {
 	return r.outcome, err
 }
 
-// begin accepts the spec and observes every host, so that the first plan sees them all.
+// begin accepts the spec and surveys every host, so that the first plan sees them all.
 func (r *run) begin(ctx context.Context) error {
 	if err := r.reread(ctx); err != nil {
 		return err
@@ -93,11 +93,17 @@ func (r *run) begin(ctx context.Context) error {
 	for name, h := range f {
 		r.stations[name] = newStation(name, h)
 	}
-	r.look(ctx, f, &r.in, f.names(), false)
+	r.look(ctx, f, &r.in, true)
 	for name, st := range r.stations {
 		r.saw(st, r.in.Seen[name])
 	}
-	return ctx.Err()
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	r.in.Now = r.Now()
+	return r.Store.RecordUse(r.in.Now, func(last map[string]reconcile.Meter) (map[string]reconcile.Meter, map[string]reconcile.Tally) {
+		return reconcile.Sample(r.in, last)
+	})
 }
 
 // joinQueue widens a run that is to start something to every start that still waits,

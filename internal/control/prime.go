@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"vclab/internal/reconcile"
+	"vclab/inventory"
 	"vclab/sched"
 )
 
@@ -61,6 +62,9 @@ func (r *run) measure(j *job) {
 func (r *run) learn() error {
 	for i := range r.in.Hosts {
 		h, learnt := &r.in.Hosts[i], false
+		if rate := r.stations[h.Name].copyRate.Load(); rate > 0 {
+			h.CopyRate, learnt = inventory.Bytes(rate), true
+		}
 		for key, spans := range r.spans {
 			if key.host == h.Name {
 				h.Learn(key.lab, key.resumed, spans)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -27,6 +28,8 @@ type station struct {
 	workshop gate
 	pacer    pacer
 	uploads  singleflight.Group
+	// copyRate is that of the run's latest large upload, in bytes a second.
+	copyRate atomic.Int64
 
 	// The rest belongs to the loop.
 
@@ -67,9 +70,22 @@ func newStation(name string, h Host) *station {
 	return &station{Host: h, name: name, workshop: gate{slots: workshopSlots}, pacer: pacer{gate{slots: minSetups}, gate{slots: 1}}, jobs: map[string]*job{}}
 }
 
+// timedCopy is the least whose upload says more about the link than about the calls around it.
+const timedCopy = 8 * inventory.MiB
+
 // stage has all the pods that need a file share one copy of it, and one failure.
 func (s *station) stage(ctx context.Context, f hypervisor.File, sent func(inventory.Bytes)) error {
-	_, err, _ := s.uploads.Do(f.Volume, func() (any, error) { return nil, s.Stage(ctx, f, sent) })
+	_, err, _ := s.uploads.Do(f.Volume, func() (any, error) {
+		began, copied := time.Now(), false
+		err := s.Stage(ctx, f, func(n inventory.Bytes) {
+			copied = true
+			sent(n)
+		})
+		if took := time.Since(began); err == nil && copied && f.Size >= timedCopy && took > 0 {
+			s.copyRate.Store(int64(float64(f.Size) / took.Seconds()))
+		}
+		return nil, err
+	})
 	return err
 }
 

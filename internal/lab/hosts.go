@@ -10,7 +10,12 @@ import (
 
 const defaultOvercommit = 4
 
-var hostKeys = []string{"uri", "pool", "accel", "labels", "bridges", "capacity", "reserve", "cpu_overcommit", "ignore_stopped"}
+var hostKeys = []string{
+	"uri", "pool", "accel", "labels", "bridges", "capacity", "reserve",
+	"cpu_overcommit", "memory_overcommit", "ignore_stopped", "draining", "watts",
+}
+
+var accels = []string{"kvm", "tcg"}
 
 func readHosts(v value) []Host {
 	if t := v.anyTable(); len(t.fields) == 0 && !t.doubtful {
@@ -33,12 +38,18 @@ func readHosts(v value) []Host {
 
 func readHost(t table) Host {
 	h := Host{
-		Name:   longName.ofKey(t.value),
-		URI:    readURI(t.get("uri").required(`"qemu:///system"`)),
-		Pool:   cmp.Or(longName.read(t.get("pool")), "default"),
-		Accel:  t.get("accel").choice("kvm", []string{"kvm", "tcg"}),
-		Labels: readLabels(t.get("labels")),
-		Limits: readLimits(t),
+		Name:     longName.ofKey(t.value),
+		URI:      readURI(t.get("uri").required(`"qemu:///system"`)),
+		Pool:     cmp.Or(longName.read(t.get("pool")), "default"),
+		Accel:    t.get("accel").choice("kvm", accels),
+		Labels:   readLabels(t.get("labels")),
+		Limits:   readLimits(t),
+		Draining: t.get("draining").boolean(),
+	}
+	if v := t.get("watts"); v.present() {
+		watts := v.table("idle", "peak")
+		h.IdleWatts = float64(watts.get("idle").required("120").integer(0, maxWatts))
+		h.PeakWatts = float64(watts.get("peak").required("400").integer(max(int64(h.IdleWatts), 1), maxWatts))
 	}
 	bridges, _ := t.get("bridges").list(maxBridges)
 	for _, b := range bridges {
@@ -66,6 +77,12 @@ func readLimits(host table) inventory.Limits {
 		l.CPUOvercommit = n
 		if inRange := n > 0 && n <= maxOvercommit; !inRange {
 			overcommit.failf("must be above 0 and at most %d, not %v", maxOvercommit, n)
+		}
+	}
+
+	if n, ok := host.get("memory_overcommit").number(); ok {
+		if l.MemoryOvercommit = n; !(n >= 1 && n <= maxOvercommit) {
+			host.get("memory_overcommit").failf("must be from 1 to %d, not %v", maxOvercommit, n)
 		}
 	}
 

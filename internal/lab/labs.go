@@ -12,9 +12,9 @@ const (
 	defaultShutdownTimeout = time.Minute
 )
 
-var labKeys = slices.Concat(machineKeys, enrolmentKeys, []string{
+var labKeys = slices.Concat(machineKeys, enrolmentKeys, ruleKeys, []string{
 	"timetable", "start", "when_done", "disposable", "save_idle_after", "renamed_from", "renamed_seats",
-	"machines", "placement", "require", "user", "user_data", "allow", "shutdown_timeout",
+	"machines", "user", "user_data", "allow", "shutdown_timeout",
 })
 
 func (l *loader) readLab(v value) Lab {
@@ -26,8 +26,6 @@ func (l *loader) readLab(v value) Lab {
 		ShutDown:        t.get("when_done").choice("save", []string{"save", "shutdown"}) == "shutdown",
 		Disposable:      t.get("disposable").boolean(),
 		SaveIdleAfter:   t.get("save_idle_after").timeout(0),
-		Placement:       t.get("placement").choice(defaultPlacement, l.strategies),
-		Require:         readLabels(t.get("require")),
 		User:            readUser(t.get("user")),
 		UserData:        readUserData(t.get("user_data"), l.dir),
 		Allow:           t.get("allow").prefixes(),
@@ -37,6 +35,7 @@ func (l *loader) readLab(v value) Lab {
 		t.get("start").fail("a lab with a timetable starts for its sessions and on request; leave start out")
 	}
 	l.readEnrolment(t, &lab)
+	l.readRules(t, &lab)
 	readRenames(t, &lab, l.labs)
 	w := readWiring(t.get("networks"), l.site.Uplink.Subnet)
 	lab.Networks = w.networks

@@ -34,6 +34,7 @@ const (
 	maxCPUs       = 1024
 	maxHostCPUs   = 1 << 16
 	maxOvercommit = 100
+	maxWatts      = 100_000
 	minMemory     = 16 * inventory.MiB
 	maxMemory     = 4 * inventory.TiB
 	maxDisk       = 64 * inventory.TiB

@@ -62,6 +62,11 @@ type Host struct {
 	// Bridges are the host's own bridges that labs may join.
 	Bridges []string         `json:"bridges,omitempty"`
 	Limits  inventory.Limits `json:"limits"`
+	// Draining hosts get no new pods.
+	Draining bool `json:"draining,omitempty"`
+	// IdleWatts and PeakWatts are its draw when empty and when full, if the admin knows them.
+	IdleWatts float64 `json:"idle_watts,omitempty"`
+	PeakWatts float64 `json:"peak_watts,omitempty"`
 }
 
 // Image is one [images.NAME] table.
@@ -114,6 +119,14 @@ type Lab struct {
 	// Placement names a strategy of package placement.
 	Placement string            `json:"placement"`
 	Require   map[string]string `json:"require,omitempty"`
+	// The next fields are as in placement.Rules and placement.Pod.
+	Hypervisor string   `json:"hypervisor,omitempty"`
+	Pin        []string `json:"pin,omitempty"`
+	With       []string `json:"with,omitempty"`
+	Apart      []string `json:"apart,omitempty"`
+	MaxPerHost int      `json:"max_per_host,omitempty"`
+	SpreadOver string   `json:"spread_over,omitempty"`
+	Overflow   float64  `json:"overflow,omitempty"`
 	// User is the account that each seat's password opens.
 	User     string `json:"user"`
 	UserData string `json:"user_data,omitempty"`

@@ -164,14 +164,18 @@ func (pl *planner) admit(t *Task, old *Pod) bool {
 	request := pl.demand(p)
 	// What the pod gives up is not counted free until the ledger says so.
 	request.Demand = request.Demand.Sub(pl.demand(old).Demand).Max(inventory.Resources{})
-	request.Pin = p.Host
-	if host, refusal := pl.room().promised.Place(request); host == "" {
+	request.Home = p.Host
+	if refusal := pl.promises().Refuses(request); refusal != nil {
 		pl.hold(Hold{
 			Target: p.Target(), Host: p.Host, Reason: "its host has no room to restore or enlarge it", Refusal: refusal,
 			Remedy: "free some room on that host, then apply again",
 		})
 		return false
 	}
+	if old.Live() {
+		request.Group = "" // it is counted already
+	}
+	pl.promises().Add(p.Host, request)
 	for i := range p.Machines {
 		if p.Machines[i].MachineType == "" {
 			pl.pin(&p.Machines[i], p.Host)

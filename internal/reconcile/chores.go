@@ -33,7 +33,7 @@ func (pl *planner) chores() {
 			pl.plan.Chores = append(pl.plan.Chores, c)
 			continue
 		}
-		c.Host.Costs = h.record.Costs
+		c.Host.Costs, c.Host.CopyRate = h.record.Costs, h.record.CopyRate
 		// Machines that the ledger does not know may be using an uplink.
 		if pl.outdated == nil {
 			c.Remove = slices.DeleteFunc(slices.Clone(h.record.Uplinks), func(s netip.Prefix) bool { return slices.Contains(c.Host.Uplinks, s) })

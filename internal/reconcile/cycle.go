@@ -104,6 +104,13 @@ func (v *view) warmUpWork(cycles map[string]*cycle) map[string]time.Duration {
 			loads[p.Host][p.Lab] = load{l.total + cost.Each, max(l.longest, cost.Longest)}
 		}
 	}
+	v.expectNewcomers(cycles, func(host, lab string, machines float64) {
+		if loads[host] == nil {
+			loads[host] = map[string]load{}
+		}
+		cost, l := v.hosts[host].record.cost(lab, false), loads[host][lab]
+		loads[host][lab] = load{l.total + time.Duration(machines*float64(cost.Each)), max(l.longest, cost.Longest)}
+	})
 	work := map[string]time.Duration{}
 	for _, labs := range loads {
 		for name, own := range labs {
@@ -117,6 +124,22 @@ func (v *view) warmUpWork(cycles map[string]*cycle) map[string]time.Duration {
 		}
 	}
 	return work
+}
+
+// expectNewcomers shares out over the hosts the machines that have yet to be placed, so
+// that a lab is placed with about the warm-up that it will then need.
+func (v *view) expectNewcomers(cycles map[string]*cycle, expect func(host, lab string, machines float64)) {
+	for name := range cycles {
+		l, missing := v.labs[name], 0
+		for _, seat := range l.Seats {
+			if v.pods[Target{Lab: name, Seat: seat}] == nil {
+				missing += len(l.Machines)
+			}
+		}
+		for i := 0; missing > 0 && i < len(v.Site.Hosts); i++ {
+			expect(v.Site.Hosts[i].Name, name, float64(missing)/float64(len(v.Site.Hosts)))
+		}
+	}
 }
 
 // session returns the latest session that a machine should be running for, and

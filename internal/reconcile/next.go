@@ -14,7 +14,7 @@ import (
 type planner struct {
 	*view
 	plan      Plan
-	rooms     *rooms // made on first use: most runs admit nothing
+	placed    placement.Result
 	addresses *addressBook
 	survey    map[string]bool
 	seats     map[Target]bool
@@ -28,21 +28,26 @@ type planner struct {
 	open map[Target]bool
 }
 
-// Next returns what to do now. Given the outcome of that as Input, it returns
-// what is left, until nothing is.
-func Next(in Input) Plan {
+func newPlanner(in Input) *planner {
 	pl := &planner{
 		view: newView(in), survey: map[string]bool{}, seats: map[Target]bool{},
 		retiring: map[string]bool{}, guarded: map[string]bool{}, lookalikes: map[string]bool{}, open: map[Target]bool{},
-	}
-	pl.plan.Holds = pl.siteHolds()
-	if pl.rival != nil {
-		return pl.plan
 	}
 	for i := range in.Labs {
 		for _, seat := range in.Labs[i].Seats {
 			pl.seats[Target{Lab: in.Labs[i].Name, Seat: seat}] = true
 		}
+	}
+	return pl
+}
+
+// Next returns what to do now. Given the outcome of that as Input, it returns
+// what is left, until nothing is.
+func Next(in Input) Plan {
+	pl := newPlanner(in)
+	pl.plan.Holds = pl.siteHolds()
+	if pl.rival != nil {
+		return pl.plan
 	}
 	pl.guardRetirement()
 	pl.plan.Holds = append(pl.plan.Holds, pl.pauses()...)
@@ -52,9 +57,10 @@ func Next(in Input) Plan {
 			pl.tend(p)
 		}
 	}
-	for i := range in.Labs {
-		pl.enrol(&in.Labs[i])
+	for _, t := range pl.enrol() {
+		pl.finish(t)
 	}
+	pl.forecast()
 	pl.award()
 	pl.plan.Survey = slices.Sorted(maps.Keys(pl.survey))
 	pl.chores()
@@ -125,52 +131,12 @@ func (pl *planner) tend(p *Pod) {
 	}
 }
 
-// enrol places the lab's seats that have no pod.
-func (pl *planner) enrol(l *Lab) {
-	for _, seat := range l.Seats {
-		target := Target{Lab: l.Name, Seat: seat}
-		if pl.pods[target] != nil || !pl.attends(target) || !pl.mayGrow(target) {
-			continue
-		}
-		if pl.outdated != nil || pl.lookalikes[l.Name] || pl.Unread[l.Name] || pl.trusted == 0 || !pl.surveyed(pl.Site.Hosts...) {
-			pl.leaveOpen(target)
-			continue
-		}
-		t := Task{Pod: pl.newPod(l, seat)}
-		request := pl.demand(&t.Pod)
-		request.Require, request.Strategy = l.Require, placement.Strategy(l.Placement)
-		t.Pod.Scarcity = 1 - float64(pl.room().promised.Feasible(request))/float64(len(pl.Site.Hosts))
-		host, refusal := pl.room().promised.Place(request)
-		if host == "" {
-			pl.hold(noRoom(target, refusal))
-			continue
-		}
-		t.Pod.Host = host
-		if problem := pl.address(&t.Pod); problem != nil {
-			pl.hold(*problem)
-			continue
-		}
-		for i := range t.Pod.Machines {
-			pl.pin(&t.Pod.Machines[i], host)
-			t.change(Create, t.Pod.Machines[i].Name)
-		}
-		pl.finish(&t)
-	}
-}
-
 // mayGrow is whether machines may be created or brought back for a seat. A verb
 // that acts on a few targets does that only if it was asked to start them.
 func (pl *planner) mayGrow(t Target) bool {
 	return !pl.byHand(t) || slices.ContainsFunc(pl.Intents, func(i Intent) bool {
 		return i.Wish.Run() && !i.Settled && i.Target.Overlaps(t)
 	})
-}
-
-func noRoom(t Target, refusal placement.Refusal) Hold {
-	if refusal.Never() {
-		return Hold{Target: t, Reason: "fits on no host", Refusal: refusal, Remedy: "change the lab, or add a host that suits it"}
-	}
-	return Hold{Target: t, Reason: "does not fit now", Refusal: refusal, Remedy: "free some room or add a host, then apply again"}
 }
 
 // finish adds the steps that bring the host into line with the task's record.
@@ -211,13 +177,6 @@ func (pl *planner) hold(h Hold) {
 
 func (pl *planner) leaveOpen(t Target) {
 	pl.open[Target{}], pl.open[Target{Lab: t.Lab}], pl.open[Target{Lab: t.Lab, Seat: t.Seat}] = true, true, true
-}
-
-func (pl *planner) room() *rooms {
-	if pl.rooms == nil {
-		pl.rooms = pl.newRooms()
-	}
-	return pl.rooms
 }
 
 // surveyed is whether the Facts of the hosts are at hand. It asks for those that are not.

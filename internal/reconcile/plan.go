@@ -126,9 +126,11 @@ var stepOrder = []Action{Shutdown, Save, PowerOff, Scrap, Purge, Unplug, Build, 
 
 // Hold is something that cannot be done, with the reason and what would help.
 type Hold struct {
-	Target  Target            `json:"target,omitzero"`
-	Host    string            `json:"host,omitempty"`
-	Reason  string            `json:"reason"`
+	Target Target `json:"target,omitzero"`
+	Host   string `json:"host,omitempty"`
+	Reason string `json:"reason"`
+	// Detail has figures that may drift while the Reason stays.
+	Detail  string            `json:"detail,omitempty"`
 	Refusal placement.Refusal `json:"hosts,omitempty"`
 	Remedy  string            `json:"remedy,omitempty"`
 	// Queued is set on a request that is only waiting its turn.

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	"vclab/inventory"
@@ -62,6 +63,7 @@ func (pl *planner) award() {
 		return cmp.Or(cmp.Compare(a.cause.precedence(), b.cause.precedence()), a.arrived.Compare(b.arrived))
 	})
 	queues := map[string][]Target{}
+	room := sync.OnceValue(pl.newLending)
 	for _, b := range pl.bids {
 		p := &b.task.Pod
 		if !pl.surveyed(pl.hosts[p.Host].Host) {
@@ -73,7 +75,7 @@ func (pl *planner) award() {
 		w := Waiting{Target: p.Target(), Host: p.Host, Position: len(ahead) + 1, Cause: b.cause, Since: b.arrived}
 		if len(ahead) > 0 && b.cause.precedence() > 0 && !running {
 			w.Reason = "behind " + ahead[0].String()
-		} else if w.Reason, w.Refusal = pl.reserve(b); w.Reason == "" {
+		} else if w.Reason, w.Refusal = room().lend(b); w.Reason == "" {
 			pl.launch(b)
 			pl.file(b.task, !running)
 			continue
@@ -103,29 +105,6 @@ func (pl *planner) needs(b *bid) (r inventory.Resources) {
 		}
 	}
 	return r
-}
-
-// reserve takes room for a bid, or says why there is none.
-func (pl *planner) reserve(b *bid) (string, placement.Refusal) {
-	p, rooms := &b.task.Pod, pl.room()
-	now := placement.Pod{Pin: p.Host, Demand: pl.needs(b)}
-	if refusal := rooms.active.Refuses(now); refusal != nil {
-		return "its host has no room to run it now", refusal
-	}
-	if pl.onRequest(p) {
-		more := placement.Pod{Pin: p.Host}
-		for _, s := range b.starts {
-			if !pl.borrowing(p, s.machine) {
-				more.Demand = more.Demand.Add(s.machine.Hardware.running())
-			}
-		}
-		if refusal := rooms.promised.Refuses(more); refusal != nil {
-			return "the room on its host is promised to others", refusal
-		}
-		rooms.promised.Add(p.Host, more)
-	}
-	rooms.active.Add(p.Host, now)
-	return "", nil
 }
 
 // launch adds the steps of a bid that has been granted.

@@ -23,6 +23,8 @@ type Records struct {
 	Hosts   []HostRecord
 	Pods    []Pod
 	Intents []Intent // oldest first
+	// Use has what each lab's pods have lately used.
+	Use map[string]Tally
 	// Runs are the times of the latest unattended runs, oldest first.
 	Runs []time.Time
 }
@@ -43,6 +45,8 @@ type HostRecord struct {
 	// Uplinks are the subnets of the uplink networks that may exist there.
 	Uplinks []netip.Prefix `json:"uplinks,omitempty"`
 	Costs   []Cost         `json:"costs,omitempty"`
+	// CopyRate is how many bytes of an image it has taken in a second.
+	CopyRate inventory.Bytes `json:"copy_rate,omitempty"`
 }
 
 // Pod is one seat's machines. It is written before the first call that creates any of them.
@@ -57,6 +61,9 @@ type Pod struct {
 	Machines []Machine `json:"machines"`
 	// Disposable is whether its disks may be destroyed after each use.
 	Disposable bool `json:"disposable,omitempty"`
+	// PlacedBy is the strategy that chose its host, and Turn its place among the pods created with it.
+	PlacedBy string `json:"placed_by,omitempty"`
+	Turn     int    `json:"turn,omitempty"`
 	// Scarcity is the share of hosts that could not take it when it was placed.
 	Scarcity float64 `json:"scarcity,omitempty"`
 	// Allow and Deny adjust what the uplink lets through.

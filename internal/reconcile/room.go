@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"vclab/internal/image"
 	"vclab/inventory"
@@ -28,18 +29,17 @@ func (h Hardware) running() inventory.Resources {
 	return r
 }
 
-// onRequest is whether a pod is promised nothing but storage.
-func (v *view) onRequest(p *Pod) bool { return v.labs[p.Lab] != nil && v.labs[p.Lab].OnRequest }
-
-// borrowing is whether a machine has, or may at any moment take, room to run.
-func (v *view) borrowing(p *Pod, m *Machine) bool {
-	d, _ := v.domain(p, m)
-	return d.Power.Active() || m.Live() && (v.Busy[p.ID] || v.Now.Before(m.Lease.Until))
-}
-
 // demand is what the pod's host has promised it. A retired machine keeps its storage.
 func (v *view) demand(p *Pod) placement.Pod {
-	d := placement.Pod{Group: p.Lab, OnRequest: v.onRequest(p)}
+	d := placement.Pod{When: v.when(v.peaks(), p.Lab)}
+	// A pod in the trash keeps no other off its host, and draws none to it.
+	if l := v.labs[p.Lab]; l != nil && p.Live() {
+		d.Group, d.Use = p.Lab, v.Use[p.Lab].Use()
+		d.Rules = placement.Rules{
+			Require: l.Require, Hypervisor: l.Hypervisor, Arch: guestArch, Firmware: guestFirmware, Pin: l.Pin,
+			With: l.With, Apart: l.Apart, MaxPerHost: l.MaxPerHost, SpreadOver: l.SpreadOver, GroupSize: len(l.Seats),
+		}
+	}
 	for i := range p.Machines {
 		m := &p.Machines[i]
 		d.Demand = d.Demand.Add(m.Hardware.charge())
@@ -63,45 +63,51 @@ func (v *view) demand(p *Pod) placement.Pod {
 	return d
 }
 
-// rooms are the two accounts that every host keeps.
-type rooms struct {
-	// promised is what has been promised to pods, running or not.
-	promised *placement.Cluster
-	// active is what runs now. It differs from promised when a host has shrunk,
-	// or other people's domains have grown, since the promises were made.
-	active *placement.Cluster
+// These are the only kind of guest that vclab defines.
+const guestArch, guestFirmware = "x86_64", "bios"
+
+func (v *view) peaks() schedule {
+	if v.peak == nil {
+		v.peak = new(newSchedule(peaks(v.moments(time.Time{}))))
+	}
+	return *v.peak
 }
 
-func (v *view) newRooms() *rooms {
-	hosts := v.placementHosts()
-	r := &rooms{placement.NewCluster(hosts), placement.NewCluster(hosts)}
+// promises is each host's account, at every peak of the rest of the term.
+func (v *view) promises() *placement.Cluster {
+	if v.promised != nil {
+		return v.promised
+	}
+	v.promised = placement.NewCluster(v.placementHosts(), v.names(v.peaks()))
 	for i := range v.Pods {
 		p := &v.Pods[i]
-		r.promised.Add(p.Host, v.demand(p))
+		v.promised.Add(p.Host, v.demand(p))
 		for j := range p.Machines {
-			m := &p.Machines[j]
-			if v.onRequest(p) && v.borrowing(p, m) {
-				r.promised.Add(p.Host, placement.Pod{Demand: m.Hardware.running()})
-			}
-			// A busy pod may be about to start any of its machines.
-			if d, _ := v.domain(p, m); d.Power.Active() || v.Busy[p.ID] && m.Live() {
-				r.active.Add(p.Host, placement.Pod{Demand: m.Hardware.running()})
+			if m := &p.Machines[j]; m.Live() && v.Now.Before(m.Lease.Until) {
+				v.promised.Add(p.Host, placement.Pod{Demand: m.Hardware.running(), When: v.borrowed(v.peaks(), p.Lab, v.Now, m.Lease.Until)})
 			}
 		}
 	}
-	return r
+	return v.promised
 }
 
 func (v *view) placementHosts() []placement.Host {
 	ours := v.volumes()
 	hosts := make([]placement.Host, len(v.Site.Hosts))
 	for i, spec := range v.Site.Hosts {
-		h := placement.Host{Name: spec.Name, Labels: spec.Labels, Bridges: spec.Bridges}
+		h := placement.Host{
+			Name: spec.Name, Labels: spec.Labels, Bridges: spec.Bridges, Draining: spec.Draining,
+			Hypervisor: spec.Accel, Firmware: []string{guestFirmware}, IdleWatts: spec.IdleWatts, PeakWatts: spec.PeakWatts,
+		}
 		if survey := v.Surveys[spec.Name]; v.hosts[spec.Name].doubt != nil || survey.Facts == nil {
 			h.Unavailable = "its state is unknown"
 		} else {
 			h.Unfit = unfit(spec.Accel, survey.Facts)
-			h.Networks = survey.Facts.Networks
+			h.Arch, h.Networks = survey.Facts.Arch, survey.Facts.Networks
+			bare := spec.Limits
+			bare.CPUOvercommit, bare.MemoryOvercommit = 1, 1
+			physical := bare.Usable(survey)
+			h.Physical = placement.Amount{CPUs: float64(physical.CPUs), Memory: physical.Memory}
 			h.Capacity = spec.Limits.Usable(survey)
 			h.Foreign = v.foreign(survey, spec.Limits, ours[spec.Name])
 		}
@@ -112,8 +118,6 @@ func (v *view) placementHosts() []placement.Host {
 
 func unfit(accel string, f *inventory.Facts) string {
 	switch {
-	case f.Arch != "x86_64":
-		return fmt.Sprintf("vclab runs x86_64 guests, and this host is %s", f.Arch)
 	case !slices.Contains(f.Accels, accel) && slices.Contains(f.Accels, "tcg"):
 		return `KVM is not available: turn on virtualization in the host's firmware, or set accel = "tcg" for slow emulation`
 	case !slices.Contains(f.Accels, accel):
@@ -175,7 +179,7 @@ func (v *view) foreign(survey inventory.Host, limits inventory.Limits, ours map[
 
 // Usage is one host's account.
 type Usage struct {
-	// Capacity is what may be promised. Promised is to this site's pods; Foreign, to anything else.
+	// Capacity is what may be promised. Promised is to this site's pods, at its peak; Foreign, to anything else.
 	Capacity, Promised, Foreign inventory.Resources
 	// Problem, if set, says why the host can take no pod.
 	Problem string
@@ -184,7 +188,7 @@ type Usage struct {
 // Usages returns the account of each host in Input.Surveys, as placement sees it.
 func Usages(in Input) map[string]Usage {
 	v := newView(in)
-	promised := v.newRooms().promised
+	promised := v.promises()
 	usages := map[string]Usage{}
 	for _, h := range v.placementHosts() {
 		u := Usage{h.Capacity, promised.Used(h.Name).Sub(h.Foreign), h.Foreign, h.Unfit}

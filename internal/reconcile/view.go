@@ -8,6 +8,7 @@ import (
 
 	"vclab/internal/lab"
 	"vclab/inventory"
+	"vclab/placement"
 )
 
 // view is the Input, indexed, with the hosts' word weighed against the ledger.
@@ -20,9 +21,11 @@ type view struct {
 	intents intents
 	// renamed has the ids of the pods whose names here differ from the ledger's.
 	renamed map[string]bool
-	// cycles and zone are made on first use.
-	cycles map[string]*cycle
-	zone   *time.Location
+	// These are made on first use.
+	promised *placement.Cluster
+	peak     *schedule
+	cycles   map[string]*cycle
+	zone     *time.Location
 	// fleet is a hash of the hosts' URIs.
 	fleet string
 	// trusted counts the hosts that are not in doubt.

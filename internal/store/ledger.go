@@ -60,12 +60,13 @@ func (s *Store) Records() (reconcile.Records, error) {
 		if err := tx.QueryRow("SELECT id, secret, site FROM controller").Scan(&r.Controller, &r.Secret, &site); err != nil {
 			return err
 		}
-		var errs [5]error
+		var errs [6]error
 		r.Labs, errs[0] = readDocs[reconcile.Lab](tx, "SELECT doc FROM labs ORDER BY name")
 		r.Hosts, errs[1] = readDocs[reconcile.HostRecord](tx, "SELECT doc FROM hosts ORDER BY name")
 		r.Pods, errs[2] = readDocs[reconcile.Pod](tx, "SELECT doc FROM pods")
 		r.Intents, errs[3] = readIntents(tx)
 		r.Runs, errs[4] = readRuns(tx)
+		r.Use, errs[5] = readUse(tx)
 		return errors.Join(append(errs[:], json.Unmarshal(site, &r.Site))...)
 	})
 	slices.SortFunc(r.Pods, func(a, b reconcile.Pod) int { return a.Target().Compare(b.Target()) })

@@ -78,3 +78,19 @@ CREATE TABLE sessions (
 -- The latest unattended runs, and the problems that they have reported.
 CREATE TABLE runs     (at INTEGER PRIMARY KEY) STRICT;
 CREATE TABLE problems (problem TEXT PRIMARY KEY) STRICT;
+
+-- Sums over samples of what one running pod of a lab used, by day since 1970.
+CREATE TABLE use (
+    day            INTEGER NOT NULL,
+    lab            TEXT NOT NULL,
+    samples        INTEGER NOT NULL,
+    cpus           REAL NOT NULL,
+    cpus_squared   REAL NOT NULL,
+    memory         REAL NOT NULL,
+    memory_squared REAL NOT NULL,
+    PRIMARY KEY (day, lab)
+) STRICT, WITHOUT ROWID;
+
+-- The last reading of each running machine's processor time.
+CREATE TABLE meters (doc TEXT NOT NULL) STRICT;
+INSERT INTO meters VALUES ('{}');

@@ -1,0 +1,39 @@
+package reconcile
+
+import (
+	"fmt"
+	"strings"
+
+	"vclab/inventory"
+)
+
+// forecast holds up the promises that a host will not be able to keep, as when a
+// session is moved onto another or a host shrinks. Only the first for each host
+// and resource is told: the rest are mostly the same trouble a week later.
+func (pl *planner) forecast() {
+	if len(pl.Scope) > 0 || len(pl.Pods) == 0 || !pl.surveyed(pl.Site.Hosts...) {
+		return
+	}
+	type trouble struct {
+		host     string
+		resource inventory.Resource
+	}
+	told := map[trouble]bool{}
+	shortfalls := pl.promises().Shortfalls()
+	names := pl.names(pl.peaks())
+	for _, s := range shortfalls {
+		key := trouble{s.Host, s.Resource}
+		if told[key] || len(s.Groups) == 0 {
+			continue
+		}
+		told[key] = true
+		h := Hold{Host: s.Host, Reason: "it cannot hold all of " + strings.Join(s.Groups, " and "), Remedy: "make the labs smaller, or give the host more"}
+		if s.Moment >= 0 && names[s.Moment] != "" {
+			h.Reason += " on " + names[s.Moment]
+			h.Remedy = "move a session, shorten warm_up or linger, " + h.Remedy
+		}
+		h.Reason += " for want of " + s.Resource.String()
+		h.Detail = fmt.Sprintf("%s short: %s is needed, and it has %s", s.Resource.Format(s.Needed-s.Capacity), s.Resource.Format(s.Needed), s.Resource.Format(s.Capacity))
+		pl.plan.Holds = append(pl.plan.Holds, h)
+	}
+}

@@ -1,0 +1,106 @@
+package reconcile
+
+import (
+	"time"
+
+	"vclab/placement"
+)
+
+// firstBootLease is the time for which a first boot needs room that no class does.
+const firstBootLease = 15 * time.Minute
+
+// lending decides whether there is room for machines to run.
+type lending struct {
+	*planner
+	// active is what runs now. It may be more than was promised, if a host has
+	// shrunk or other people's domains have grown.
+	active *placement.Cluster
+	// ahead is what is promised or lent, at each moment up to the end of the longest bid.
+	ahead *placement.Cluster
+	times schedule
+}
+
+func (pl *planner) newLending() *lending {
+	horizon := pl.Now.Add(firstBootLease)
+	for _, b := range pl.bids {
+		for _, s := range b.starts {
+			horizon = later(horizon, pl.until(s))
+		}
+	}
+	hosts := pl.placementHosts()
+	l := &lending{planner: pl, active: placement.NewCluster(hosts, nil), times: newSchedule(pl.moments(horizon))}
+	l.ahead = placement.NewCluster(hosts, pl.names(l.times))
+	count := func(p *Pod) {
+		for i := range p.Machines {
+			m := &p.Machines[i]
+			size := m.Hardware.running()
+			// A busy pod may be about to start any of its machines.
+			if d, _ := pl.domain(p, m); d.Power.Active() || pl.Busy[p.ID] && m.Live() {
+				l.active.Add(p.Host, placement.Pod{Demand: size})
+			}
+			if m.Live() {
+				l.ahead.Add(p.Host, placement.Pod{Demand: size, When: pl.when(l.times, p.Lab)})
+				l.ahead.Add(p.Host, placement.Pod{Demand: size, When: pl.borrowed(l.times, p.Lab, pl.Now, pl.lentUntil(p, m))})
+			}
+		}
+	}
+	// The plan has the latest word on the pods that it changes or creates.
+	planned := map[string]bool{}
+	for i := range pl.plan.Tasks {
+		count(&pl.plan.Tasks[i].Pod)
+		planned[pl.plan.Tasks[i].Pod.ID] = true
+	}
+	for _, b := range pl.bids {
+		count(&b.task.Pod)
+		planned[b.task.Pod.ID] = true
+	}
+	for i := range pl.Pods {
+		if !planned[pl.Pods[i].ID] {
+			count(&pl.Pods[i])
+		}
+	}
+	return l
+}
+
+// lentUntil is when a machine gives back the room that it has beyond its lab's promise.
+func (pl *planner) lentUntil(p *Pod, m *Machine) time.Time {
+	if d, _ := pl.domain(p, m); m.Boot.Cause == FirstBoot && m.Boot.Released.IsZero() && (d.Power.Active() || pl.Busy[p.ID]) {
+		return later(m.Lease.Until, pl.Now.Add(firstBootLease))
+	}
+	return m.Lease.Until
+}
+
+// until is how long a start needs room for, beyond what its lab is promised.
+func (pl *planner) until(s start) time.Time {
+	if s.cause == FirstBoot {
+		return pl.Now.Add(firstBootLease)
+	}
+	return pl.Now.Add(s.lease)
+}
+
+// lend takes room for a bid, or says why there is none. A running machine is
+// never stopped for another, so a request must fit beside every class until its end.
+func (l *lending) lend(b *bid) (string, placement.Refusal) {
+	p := &b.task.Pod
+	now := placement.Pod{Home: p.Host, Demand: l.needs(b)}
+	if refusal := l.active.Refuses(now); refusal != nil {
+		return "its host has no room to run it now", refusal
+	}
+	loan, from, until := placement.Pod{Home: p.Host}, time.Time{}, l.Now
+	for _, s := range b.starts {
+		if lent := later(l.Now, l.lentUntil(p, s.machine)); l.until(s).After(lent) {
+			loan.Demand, until = loan.Demand.Add(s.machine.Hardware.running()), later(until, l.until(s))
+			if from.IsZero() || lent.Before(from) {
+				from = lent
+			}
+		}
+	}
+	if loan.When = l.borrowed(l.times, p.Lab, from, until); len(loan.When) > 0 {
+		if refusal := l.ahead.Refuses(loan); refusal != nil {
+			return "the room on its host is promised to others for part of that time", refusal
+		}
+		l.ahead.Add(p.Host, loan)
+	}
+	l.active.Add(p.Host, now)
+	return "", nil
+}
