@@ -65,6 +65,7 @@ linters:
           list-mode: lax
           files: ["**/placement/*.go", "!$test"]
           allow:
+            - vclab/placement/search
             - vclab/inventory
           deny: *ours
         hypervisor:
@@ -113,6 +114,11 @@ linters:
           list-mode: lax
           files: ["**/internal/report/*.go", "!$test"]
           allow: [vclab/sched, vclab/internal/reconcile, vclab/internal/chart]
+          deny: *ours
+        capacity:
+          list-mode: lax
+          files: ["**/internal/capacity/*.go", "!$test"]
+          allow: [vclab/inventory, vclab/placement, vclab/sched, vclab/internal/lab, vclab/internal/reconcile, vclab/internal/chart]
           deny: *ours
         store:
           list-mode: lax

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"vclab/internal/capacity"
 	"vclab/internal/control"
 	"vclab/internal/reconcile"
 	"vclab/inventory"
@@ -17,7 +18,8 @@ func (a *app) inventoryCommand() *cobra.Command {
 		Use:   "inventory",
 		Short: "Show each host's size, what is promised on it, and all its domains",
 		Long: `Show each host's size, what is promised on it, and all its domains, vclab's or not.
-Each resource reads PROMISED / USABLE, after overcommit and the host's reserve.`,
+Each resource reads PROMISED / USABLE, after overcommit and the host's reserve.
+The JSON is also a cluster file, for capacity --from.`,
 		Example: "  vclab inventory\n  vclab inventory --json",
 		Args:    arguments(0, 0),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.inventory(cmd.Context()) },
@@ -38,6 +40,13 @@ type hostJSON struct {
 	Promised      inventory.Resources `json:"promised"`
 	Foreign       inventory.Resources `json:"foreign"`
 	Domains       []domainJSON        `json:"domains"`
+	// With these and the keys above, it is a host of a cluster file.
+	inventory.ClusterSize
+	ImageDiskMiB int64    `json:"image_disk_mib"`
+	OtherDiskMiB int64    `json:"other_disk_mib"`
+	Accel        string   `json:"accel"`
+	Bridges      []string `json:"bridges,omitempty"`
+	Draining     bool     `json:"draining,omitempty"`
 }
 
 type domainJSON struct {
@@ -51,14 +60,15 @@ func (a *app) inventory(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		usages := reconcile.Usages(in)
+		usages, cluster := reconcile.Usages(in), capacity.Export(in)
 		var hosts []hostJSON
 		var holds []reconcile.Hold
-		for _, spec := range ledger.Site.Hosts {
-			seen, u := in.Seen[spec.Name], usages[spec.Name]
+		for i, spec := range ledger.Site.Hosts {
+			seen, u, entry := in.Seen[spec.Name], usages[spec.Name], cluster.Hosts[i]
 			h := hostJSON{
 				spec.Name, seen.Answered, u.Problem, seen.Facts, spec.Labels, spec.Limits.Capacity.Bandwidth,
 				seen.Pool.Capacity, seen.Pool.Available, u.Capacity, u.Promised, u.Foreign, []domainJSON{},
+				entry.ClusterSize, entry.ImageDiskMiB, entry.OtherDiskMiB, entry.Accel, entry.Bridges, entry.Draining,
 			}
 			if h.Usable.Bandwidth == inventory.Unlimited {
 				h.Usable.Bandwidth = 0
@@ -72,8 +82,9 @@ func (a *app) inventory(ctx context.Context) error {
 		}
 		if a.json {
 			return errors.Join(printJSON(a.stdout, struct {
-				Hosts []hostJSON `json:"hosts"`
-			}{list(hosts)}), verdict(control.Faults{File: ledger.Faults.File}, holds))
+				Hosts []hostJSON            `json:"hosts"`
+				VMs   []inventory.ClusterVM `json:"vms"`
+			}{list(hosts), cluster.VMs}), verdict(control.Faults{File: ledger.Faults.File}, holds))
 		}
 		a.printInventory(hosts)
 		printHolds(a.stderr, holds)

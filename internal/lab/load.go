@@ -31,12 +31,7 @@ type loader struct {
 // image that it uses, only puts that lab in Spec.Invalid. Either error has one
 // line for each fault.
 func Load(path string, strategies []string) (Spec, error) {
-	path = filepath.Clean(path)
-	text, err := readText(path, maxFileSize)
-	if err != nil {
-		return Spec{}, fmt.Errorf("%s: %w", path, err)
-	}
-	root, err := parse(path, text)
+	root, err := parseFile(path)
 	if err != nil {
 		return Spec{}, err
 	}

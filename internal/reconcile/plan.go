@@ -29,6 +29,8 @@ type Input struct {
 	// Unread are the labs whose images are still being read, and Invalid those
 	// whose input is wrong. Labs has them as they were last accepted.
 	Unread, Invalid map[string]bool
+	// Unoptimised leaves placement to the strategies alone, so that they can be compared.
+	Unoptimised bool
 }
 
 // See takes in an observation.
