@@ -18,7 +18,7 @@ type Host struct {
 	Unavailable string
 	// Unfit, if set, says why the host can run no guest at all.
 	Unfit string
-	// Draining hosts keep their pods, and take only those that are pinned to them by Pod.Home.
+	// Draining hosts keep their pods, and take no new ones.
 	Draining bool
 
 	Labels     map[string]string
@@ -32,6 +32,8 @@ type Host struct {
 	Capacity inventory.Resources
 	// Foreign is what other people's domains and volumes take of Capacity.
 	Foreign inventory.Resources
+	// Extra has its capacity in any further dimensions that the caller counts, which hold at all moments.
+	Extra []int64
 	// Physical is what the host really has for guests, which the stochastic
 	// strategies weigh measured use against. A zero field stands for Capacity's.
 	Physical Amount
@@ -54,6 +56,7 @@ type Pod struct {
 	// Group is the pod's lab. Pods of one group share their Rules and Strategy.
 	Group  string
 	Demand inventory.Resources
+	Extra  []int64 // as in Host
 	// When lists, in order, the cluster's moments at which the pod runs; nil
 	// stands for all. Its storage counts always. With an empty list it is promised
 	// storage alone, and the rest of Demand need only fit an empty host.
@@ -70,8 +73,8 @@ type Pod struct {
 	// Home, if set, is the host that the pod is on already and asks more of. Only
 	// what that host has and can do is checked, not where its Rules would put it now.
 	Home string
-	// Waiting is set if somebody is waiting for the pod. A host that has its Files
-	// is then preferred to a better one that would take longer, by Options.CopyTime and Options.Wait.
+	// Waiting is set if somebody is waiting for the pod. Spread then weighs the time
+	// to copy its Files to a host against the wait on one that has them.
 	Waiting bool
 }
 
@@ -94,7 +97,7 @@ type Rules struct {
 	MaxPerHost int
 	// SpreadOver names a label that the host must have. No one of its values gets
 	// more than an even share of the group's GroupSize pods, rounded up, among the
-	// values that the hosts which could ever take the pod have.
+	// values of the usable hosts that Require, Pin and Hypervisor allow.
 	SpreadOver string
 	GroupSize  int
 }

@@ -48,7 +48,7 @@ func advice(s string, words []string) string {
 	if w, ok := nearest(s, words); ok {
 		return fmt.Sprintf("; did you mean %q?", w)
 	}
-	if len(words) == 0 || len(words) > 30 {
+	if len(words) == 0 || len(words) > 50 {
 		return ""
 	}
 	return "; choose from " + strings.Join(words, ", ")

@@ -36,7 +36,11 @@ func (pl *planner) enrol() []*Task {
 		requests[i] = pl.request(&t.Pod)
 		t.Pod.Scarcity = 1 - float64(promised.Feasible(requests[i]))/float64(len(pl.Site.Hosts))
 	}
-	pl.placed = promised.PlaceAll(requests, placement.Options{CopyTime: pl.copyTime, Wait: pl.wait})
+	options := pl.options()
+	if pl.Unoptimised {
+		options.Steps = -1
+	}
+	pl.placed = promised.PlaceAll(requests, options)
 	var created []*Task
 	for i, t := range tasks {
 		t.Pod.Host, t.Pod.Turn, t.Pod.PlacedBy = pl.placed.Hosts[i], pl.placed.Turns[i], pl.labs[t.Pod.Lab].Placement
@@ -79,12 +83,13 @@ func noRoom(t Target, refusal placement.Refusal) Hold {
 // request is a pod's demand, with all that bears on choosing a host for it.
 func (v *view) request(p *Pod) placement.Pod {
 	d := v.demand(p)
-	if l := v.labs[p.Lab]; l != nil {
-		c := v.cycle(p.Lab)
-		d.Strategy, d.Overflow = placement.Strategy(l.Placement), l.Overflow
-		d.Waiting = d.When == nil || c != nil && len(c.open) > 0
-	}
+	c := v.cycle(p.Lab)
+	d.Waiting = d.When == nil || c != nil && len(c.open) > 0
 	return d
+}
+
+func (v *view) options() placement.Options {
+	return placement.Options{CopyTime: v.copyTime, Wait: v.wait}
 }
 
 // assumedCopyRate stands in, in bytes a second, for a host that has never been sent an image.

@@ -78,7 +78,7 @@ func (pl *planner) stop(t *Task, m *Machine, d inventory.Domain, want desire) {
 	}
 	var action Action
 	switch {
-	case want.rest && !(d.Power.Active() && (released || d.Run == b.Run)):
+	case want.rest && (!d.Power.Active() || !released && d.Run != b.Run):
 	case want.rest && d.Reason == inventory.IOError:
 		// Saving it needs the very room that it lacks.
 		pl.hold(paused(&t.Pod, m, d))

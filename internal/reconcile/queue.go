@@ -80,7 +80,7 @@ func (pl *planner) award() {
 			pl.file(b.task, !running)
 			continue
 		}
-		pl.file(b.task, false)
+		pl.refuse(b)
 		switch {
 		case b.cause == FirstBoot:
 			// It can wait for a quieter moment; at worst its class boots it.
@@ -95,6 +95,20 @@ func (pl *planner) award() {
 			})
 		}
 	}
+}
+
+// refuse files a bid's task without its starts. Asking for more time does not
+// keep a machine running once its own is up.
+func (pl *planner) refuse(b *bid) {
+	p := &b.task.Pod
+	for _, s := range b.starts {
+		m := s.machine
+		if s.action == Extend && !pl.Now.Before(m.Lease.Until) && !pl.rule(p, m).wish.Run() && pl.pause(p.Target()).Wish == "" {
+			d, _ := pl.domain(p, m)
+			pl.stop(b.task, m, d, pl.rest(p, m))
+		}
+	}
+	pl.file(b.task, false)
 }
 
 // needs is what the bid's machines would take that they do not have already.

@@ -34,7 +34,7 @@ func (v *view) demand(p *Pod) placement.Pod {
 	d := placement.Pod{When: v.when(v.peaks(), p.Lab)}
 	// A pod in the trash keeps no other off its host, and draws none to it.
 	if l := v.labs[p.Lab]; l != nil && p.Live() {
-		d.Group, d.Use = p.Lab, v.Use[p.Lab].Use()
+		d.Group, d.Use, d.Strategy, d.Overflow = p.Lab, v.Use[p.Lab].Use(), placement.Strategy(l.Placement), l.Overflow
 		d.Rules = placement.Rules{
 			Require: l.Require, Hypervisor: l.Hypervisor, Arch: guestArch, Firmware: guestFirmware, Pin: l.Pin,
 			With: l.With, Apart: l.Apart, MaxPerHost: l.MaxPerHost, SpreadOver: l.SpreadOver, GroupSize: len(l.Seats),

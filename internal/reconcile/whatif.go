@@ -91,7 +91,7 @@ func Explain(in Input, seat Target) (Decision, bool) {
 		cluster.Add(pods[i].Host, pl.demand(&pods[i]))
 	}
 	request := pl.request(&p)
-	decision.Demand, decision.Explanation = request.Demand, cluster.Explain(request)
+	decision.Demand, decision.Explanation = request.Demand, cluster.Explain(request, pl.options())
 	return decision, true
 }
 
