@@ -105,7 +105,7 @@ func scored(prefers, measure string, score func([]axis) float64) way {
 	return way{
 		prefers: "a host that is in use, if one fits; of those, the one " + prefers, fills: true,
 		rank: func(t trial) rank { return rank{t.empty(), score(t.axes()), float64(t.h.toCopy(t.r))} },
-		why: func(t trial, r rank) string {
+		why: func(_ trial, r rank) string {
 			return fmt.Sprintf("%s; %s %.3g", [...]string{"in use", "empty"}[int(r[0])], measure, max(r[1], -r[1]))
 		},
 	}
