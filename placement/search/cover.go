@@ -20,6 +20,7 @@ type cover struct {
 	choices []int     // by kind: the number of its sets
 	// failures is how many more dead ends the present descent may meet.
 	failures int
+	rounds   int // of propagation at each choice
 }
 
 // newCover returns nil if the steps ran out.
@@ -44,7 +45,7 @@ func (c *cover) run() {
 		}
 		live := indices(len(c.sets))
 		c.propagate(live, 20)
-		c.failures = int(T[10])
+		c.failures, c.rounds = 200, 1<<c.s.intn(4) // no one number of rounds suits every case
 		if c.descend(live); c.failures > 0 && !c.s.out() {
 			c.sets = nil // every way was tried
 		}
@@ -65,7 +66,7 @@ func (c *cover) descend(candidates []int) {
 		return
 	}
 	if c.choices[kind] > 1 {
-		c.propagate(live, int(T[11]))
+		c.propagate(live, c.rounds)
 		kind = c.surest(live)
 	}
 	var options []int

@@ -2,6 +2,9 @@ package search
 
 import "math"
 
+// tenure is the most moves for which an item must stay where it was put.
+const tenure = 3
+
 // overload keeps every item in a bin and lets bins overflow. It moves and swaps items
 // to lessen the weighted overflow; a dimension of a bin gains weight while it overflows.
 type overload struct {
@@ -11,6 +14,7 @@ type overload struct {
 	// excess is load less room, and price the weight of a unit of it, by bin and dimension.
 	excess [][]int64
 	price  [][]float64
+	unit   []float64 // by dimension: the least price
 	cost   []float64 // by bin
 	full   []int     // the bins that overflow
 	tabu   []int     // by item: the last move at which it may not leave its bin
@@ -29,6 +33,9 @@ func newOverload(ps *plainSearch) *overload {
 	o := &overload{plainSearch: ps, tabu: make([]int, len(ps.kind)), mine: make([]int64, ps.s.dims), theirs: make([]int64, ps.s.dims)}
 	for _, k := range ps.kind {
 		o.size = append(o.size, ps.s.size[k])
+	}
+	for _, room := range ps.s.room[0] {
+		o.unit = append(o.unit, 1/float64(max(room, 1)))
 	}
 	return o
 }
@@ -53,7 +60,7 @@ func (o *overload) reset() {
 	o.excess, o.price = grid[int64](len(bins), s.dims), grid[float64](len(bins), s.dims)
 	for b, items := range bins {
 		for d, room := range s.room[0] {
-			o.excess[b][d], o.price[b][d] = -room, 1/float64(room)
+			o.excess[b][d], o.price[b][d] = -room, o.unit[d]
 		}
 		for _, i := range items {
 			o.put(i, b)
@@ -112,7 +119,7 @@ func (o *overload) step() {
 	if best.change > -1e-12 {
 		for d, v := range o.excess[a] {
 			if v > 0 {
-				o.price[a][d] += T[6] / float64(s.room[0][d])
+				o.price[a][d] += 2 * o.unit[d]
 			}
 		}
 		o.reprice(a)
@@ -120,24 +127,24 @@ func (o *overload) step() {
 	if o.moves%100 == 0 {
 		o.forget()
 	}
-	if best.item < 0 || best.change > 1e-12 && T[9] == 0 {
+	if best.item < 0 {
 		return
 	}
 	o.take(best.item, a)
 	o.put(best.item, best.bin)
-	o.tabu[best.item] = o.moves + 1 + s.intn(int(T[5]))
+	o.tabu[best.item] = o.moves + 1 + s.intn(tenure)
 	if best.back >= 0 {
 		o.take(best.back, best.bin)
 		o.put(best.back, a)
-		o.tabu[best.back] = o.moves + 1 + s.intn(int(T[5]))
+		o.tabu[best.back] = o.moves + 1 + s.intn(tenure)
 	}
 }
 
 // forget lets the weights fall back, so that they tell of recent trouble.
 func (o *overload) forget() {
 	for b, prices := range o.price {
-		for d, room := range o.s.room[0] {
-			prices[d] = T[7]*prices[d] + (1-T[7])/float64(room)
+		for d, unit := range o.unit {
+			prices[d] = 0.95*prices[d] + 0.05*unit
 		}
 		o.reprice(b)
 	}

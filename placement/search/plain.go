@@ -6,8 +6,9 @@ type plainSearch struct {
 	s        *solver
 	kind     []int // by item
 	overload *overload
-	eject    *ejector
-	cover    *cover // nil until there have been steps enough to list its sets
+	listed   bool
+	scaling  *scaling // nil until listed, and after that if the patterns were too many
+	cover    *cover   // nil until there have been steps enough to list its sets
 }
 
 func newPlainSearch(s *solver) *plainSearch {
@@ -17,22 +18,43 @@ func newPlainSearch(s *solver) *plainSearch {
 			ps.kind = append(ps.kind, k)
 		}
 	}
-	ps.overload, ps.eject = newOverload(ps), newEjector(ps)
+	ps.overload = newOverload(ps)
 	return ps
 }
 
+// round gives a turn to each search that applies. Those that cannot be resumed
+// wait for a round that is long enough, and then get what they need.
 func (ps *plainSearch) round(steps int64) {
+	const shortest, listing, dive = 10_000_000, 200_000_000, 1_000_000_000
+	s := ps.s
 	if ps.cover == nil {
-		ps.s.turn(4*steps, func() { ps.cover = newCover(ps.s) })
+		s.turn(4*steps, func() { ps.cover = newCover(s) })
 	}
-	if ps.cover != nil && len(ps.cover.sets) > 0 {
-		ps.s.turn(8*steps, ps.cover.run)
+	if ps.cover != nil {
+		s.turn(8*steps, ps.cover.run)
 	}
-	ps.s.turn(steps*int64(T[0]), ps.eject.run)
-	ps.s.turn(steps*int64(T[1]), ps.overload.run)
+	s.turn(2*steps, ps.overload.run)
+	if !ps.listed && steps >= shortest && s.items <= mostInFill*s.used {
+		ps.listed = true
+		s.turn(listing, func() { ps.scaling = newScaling(s) })
+	}
+	if ps.scaling != nil {
+		s.turn(dive, ps.dive)
+		s.turn(steps, ps.overload.run)
+		s.turn(dive, ps.dive)
+	}
+	if s.items <= 4*smallItems {
+		s.turn(steps/2, s.branch)
+	}
 }
 
-var T = [12]float64{2, 2, 0.1, 3, 1, 3, 0.2, 0.99, 0, 0, 200, 3}
+// dive also takes a packing that is only as good as the best, since it is a better one to go on from.
+func (ps *plainSearch) dive() {
+	if p := ps.scaling.dive(); p.placed == ps.s.items && p.used <= ps.s.used {
+		ps.s.keep(p)
+		ps.overload.bins = nil
+	}
+}
 
 // shrink returns the items in each bin of the best packing but the lightest, and the items of that.
 func (ps *plainSearch) shrink() (bins [][]int, rest []int) {

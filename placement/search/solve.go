@@ -100,6 +100,11 @@ func (s *solver) record(p *packing) bool {
 	if p.placed < s.placed || p.placed == s.placed && (!s.Fewest || p.used >= s.used) {
 		return false
 	}
+	s.keep(p)
+	return true
+}
+
+func (s *solver) keep(p *packing) {
 	if s.best == nil {
 		s.best = make([][]lot, len(s.Bins))
 	}
@@ -114,7 +119,6 @@ func (s *solver) record(p *packing) bool {
 		s.tighten()
 	}
 	s.used = p.used
-	return true
 }
 
 // restore returns a copy of the best packing.
