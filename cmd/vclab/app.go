@@ -88,7 +88,15 @@ func (a *app) openWith(open func(dir string) (*store.Store, error)) (*site, erro
 
 // withLedger opens the site for reading, and hands over its records.
 func (a *app) withLedger(do func(*site, control.Ledger) error) error {
-	s, err := a.open()
+	return a.withSite(a.open, func(s *site, ledger control.Ledger) error {
+		a.printFaults(control.Faults{File: ledger.Faults.File})
+		return do(s, ledger)
+	})
+}
+
+// withSite is withLedger for a verb that opens the site in its own way, and reports faults itself.
+func (a *app) withSite(open func() (*site, error), do func(*site, control.Ledger) error) error {
+	s, err := open()
 	if err != nil {
 		return err
 	}
@@ -98,9 +106,6 @@ func (a *app) withLedger(do func(*site, control.Ledger) error) error {
 		return err
 	}
 	a.zone = ledger.Site.Zone()
-	if ledger.Faults.File != nil {
-		a.printFaults(control.Faults{File: ledger.Faults.File})
-	}
 	return do(s, ledger)
 }
 

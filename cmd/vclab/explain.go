@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"vclab/internal/control"
 	"vclab/internal/reconcile"
 	"vclab/placement"
 )
@@ -20,21 +20,13 @@ func (a *app) explainCommand() *cobra.Command {
 The choice is replayed on the hosts as they are now, with the pods that were placed before this one.`,
 		Example: "  vclab explain net101/s1007",
 		Args:    arguments(1, 1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return a.explain(cmd.Context(), args) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.withSite(a.open, func(s *site, ledger control.Ledger) error { return a.explain(cmd.Context(), s, ledger, args) })
+		},
 	})
 }
 
-func (a *app) explain(ctx context.Context, args []string) error {
-	s, err := a.open()
-	if err != nil {
-		return err
-	}
-	defer s.close()
-	ledger, err := s.Ledger()
-	if err != nil {
-		return err
-	}
-	a.zone = ledger.Site.Zone()
+func (a *app) explain(ctx context.Context, s *site, ledger control.Ledger, args []string) error {
 	scope, err := targets(ledger, args)
 	if err != nil {
 		return err
@@ -112,7 +104,7 @@ func (a *app) verdictOn(d reconcile.Decision, rank int) string {
 	case d.PlacedBy == reconcile.ByOptimiser:
 		return text + ". The optimiser chose that, because it fits more pods, or on fewer hosts, than the strategy did."
 	case rank == 1:
-		return text + ", which ranks first."
+		return text + ". That host ranks first."
 	default:
 		return text + ". The hosts or the lab have changed since, but a pod stays where it is."
 	}
@@ -134,7 +126,7 @@ func groupObjections(objections []placement.Objection) []string {
 	}
 	reasons = distinct(reasons)
 	for i, reason := range reasons {
-		reasons[i] = strings.Join([]string{some(hosts[reason]), reason}, ": ")
+		reasons[i] = some(hosts[reason]) + ": " + reason
 	}
 	return reasons
 }

@@ -39,24 +39,16 @@ func (a *app) resumeCommand() *cobra.Command {
 
 // withLabs opens the site to change it, with the labs that the arguments name, or else the whole site.
 func (a *app) withLabs(args []string, do func(*site, control.Ledger, []reconcile.Target) error) error {
-	s, err := a.openToChange()
-	if err != nil {
-		return err
-	}
-	defer s.close()
-	ledger, err := s.Ledger()
-	if err != nil {
-		return err
-	}
-	a.zone = ledger.Site.Zone()
-	scope, err := wholeLabs(ledger, args)
-	if err != nil {
-		return err
-	}
-	if len(scope) == 0 {
-		scope = []reconcile.Target{{}}
-	}
-	return do(s, ledger, scope)
+	return a.withSite(a.openToChange, func(s *site, ledger control.Ledger) error {
+		scope, err := wholeLabs(ledger, args)
+		if err != nil {
+			return err
+		}
+		if len(scope) == 0 {
+			scope = []reconcile.Target{{}}
+		}
+		return do(s, ledger, scope)
+	})
 }
 
 type pauseJSON struct {

@@ -46,26 +46,20 @@ type planJSON struct {
 }
 
 // preview returns what apply would do now, or at a time as the user wrote it.
-func (a *app) preview(ctx context.Context, at string) (reconcile.Plan, control.Faults, error) {
-	s, err := a.open()
-	if err != nil {
-		return reconcile.Plan{}, control.Faults{}, err
-	}
-	defer s.close()
-	ledger, err := s.Ledger()
-	if err != nil {
-		return reconcile.Plan{}, control.Faults{}, err
-	}
-	a.zone = ledger.Site.Zone()
-	if at != "" {
-		then, err := parseWhen(at, s.Now(), a.zone)
-		if err != nil {
-			return reconcile.Plan{}, control.Faults{}, fmt.Errorf("--at: %w", err)
+func (a *app) preview(ctx context.Context, at string) (plan reconcile.Plan, faults control.Faults, err error) {
+	err = a.withSite(a.open, func(s *site, _ control.Ledger) (err error) {
+		if at != "" {
+			then, err := parseWhen(at, s.Now(), a.zone)
+			if err != nil {
+				return fmt.Errorf("--at: %w", err)
+			}
+			s.Now = func() time.Time { return then }
+			fmt.Fprintf(a.stderr, "At %s:\n", then.In(a.zone).Format("Mon 2006-01-02 15:04 MST"))
 		}
-		s.Now = func() time.Time { return then }
-		fmt.Fprintf(a.stderr, "At %s:\n", then.In(a.zone).Format("Mon 2006-01-02 15:04 MST"))
-	}
-	return s.Plan(ctx)
+		plan, faults, err = s.Plan(ctx)
+		return err
+	})
+	return plan, faults, err
 }
 
 func (a *app) plan(cmd *cobra.Command, check bool, at string) error {

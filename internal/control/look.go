@@ -84,13 +84,10 @@ func (c *Controller) Plan(ctx context.Context) (reconcile.Plan, Faults, error) {
 	return reconcile.Next(in), faults, nil
 }
 
-// Validate reads the spec and its local images, without asking any host. An image
-// that would have to be downloaded is passed over.
+// Validate reads the spec and its images, without asking any host. A lab whose
+// only fault is in an image's content is in both the spec and the faults.
 func (c *Controller) Validate(ctx context.Context) (lab.Spec, Faults, error) {
 	_, spec, faults, err := c.accepted(ctx)
-	spec.Labs = slices.DeleteFunc(spec.Labs, func(l lab.Lab) bool {
-		return slices.ContainsFunc(faults.Labs, func(i lab.Invalid) bool { return i.Lab == l.Name })
-	})
 	return spec, faults, err
 }
 
