@@ -11,13 +11,17 @@ import (
 func lab(r *rand.Rand, kinds, bins, peaks int) Problem {
 	var p Problem
 	for range bins {
-		p.Bins = append(p.Bins, Bin{Room: slices.Repeat([]int64{64 + r.Int64N(192), 32 + r.Int64N(64)}, peaks)})
+		room := slices.Repeat([]int64{64 + r.Int64N(192), 32 + r.Int64N(64)}, peaks)
+		for d := range room {
+			room[d] -= r.Int64N(20) // what other labs take
+		}
+		p.Bins = append(p.Bins, Bin{Room: room})
 	}
-	for range kinds {
+	for k := range kinds {
 		memory, processors := 4+r.Int64N(20), 2+r.Int64N(6)
 		kind := Kind{Count: 40 * bins / kinds}
 		for peak := range peaks {
-			on := int64(bit(peak == 0 || r.IntN(2) == 0))
+			on := int64(bit(peak == k%peaks || r.IntN(2) == 0))
 			kind.Size = append(kind.Size, on*memory, on*processors)
 		}
 		p.Kinds = append(p.Kinds, kind)
