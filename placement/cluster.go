@@ -38,8 +38,10 @@ func (c *Cluster) extraSlot(i int) int { return slot(len(c.moments), i) }
 type load struct {
 	*Host
 	whole, used []int64
-	pods        int
-	files       []string
+	// steady is the part of each timed resource that is used at all times.
+	steady inventory.Resources
+	pods   int
+	files  []string
 	// use has, for each moment, the summed means and variances of what its pods use.
 	use []spread
 	// quantile is that of the most cautious stochastic pod on it, or below 0 if there is none.
@@ -75,7 +77,7 @@ func NewCluster(hosts []Host, moments []string) *Cluster {
 	hosts = slices.Clone(hosts)
 	for i := range hosts {
 		h := &hosts[i]
-		l := load{Host: h, whole: c.vector(h.Capacity, h.Extra), used: c.vector(h.Foreign, make([]int64, len(h.Extra))), quantile: -1}
+		l := load{Host: h, whole: c.vector(h.Capacity, h.Extra), used: c.vector(h.Foreign, make([]int64, len(h.Extra))), steady: h.Foreign, quantile: -1}
 		l.use = slices.Repeat([]spread{certain(h.Foreign)}, len(moments))
 		c.hosts[i], c.byName[h.Name], c.all = l, i, append(c.all, i)
 	}
@@ -134,6 +136,9 @@ func (c *Cluster) add(i int, r *request) {
 		if !slices.Contains(h.files, f.Digest) {
 			h.used[diskSlot], h.files, c.gained = h.used[diskSlot]+int64(f.Size), append(h.files, f.Digest), append(c.gained, i)
 		}
+	}
+	if r.When == nil {
+		h.steady = h.steady.Add(r.Demand)
 	}
 	for _, m := range r.when {
 		h.use[m] = h.use[m].plus(r.use, 1)

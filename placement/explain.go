@@ -89,7 +89,10 @@ func (c *Cluster) Explain(p Pod, o Options) Explanation {
 	slices.SortFunc(feasible, func(a, b choice) int { return c.compare(a, b, from) })
 	for _, f := range feasible {
 		t := c.trial(f.host, r)
-		why := r.strategy.why(t, f.rank)
+		why := r.strategy.why(t, r.strategy.rank(t))
+		if t.stranded() {
+			why += "; what always runs there leaves it no room to start"
+		}
 		if t.h.toCopy(r) == 0 && len(r.Files) > 0 {
 			why += "; it has the image"
 		}

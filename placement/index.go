@@ -195,13 +195,13 @@ func (x *index) catchUp(l *league, r *request) {
 	}
 }
 
-// winner returns the division's best host from the cursor on, or failing that before it.
+// winner returns the division's best host. Of equals, those from the cursor on come first.
 func (x *index) winner(l *league, d *division, r *request, cursor int) choice {
 	from, _ := slices.BinarySearchFunc(d.choices, cursor, func(c choice, host int) int { return c.host - host })
 	for {
-		leaf := d.among(from, len(d.choices))
-		if leaf < 0 {
-			leaf = d.among(0, from)
+		leaf, before := d.among(from, len(d.choices)), d.among(0, from)
+		if leaf < 0 || before >= 0 && x.compare(d.choices[before], d.choices[leaf], cursor) < 0 {
+			leaf = before
 		}
 		if leaf < 0 {
 			return choice{host: -1}

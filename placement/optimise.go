@@ -17,7 +17,7 @@ const (
 // returns a bound on the hosts needed, if it has one, and whether it changed anything.
 func (b *batch) optimise(before, c *Cluster, o Options) (bound int, bettered bool) {
 	movable, fewest := b.movable(before)
-	if o.Steps < 0 || len(movable) == 0 {
+	if o.Steps < 0 || len(movable) == 0 || o.Stop != nil && o.Stop() {
 		return 0, false
 	}
 	base, fixed := before.clone(), 0

@@ -23,7 +23,13 @@ func (c *Cluster) Place(p Pod) (string, Refusal) {
 func (c *Cluster) PlaceAll(pods []Pod, o Options) Result {
 	b := c.newBatch(pods, o)
 	before := c.clone()
-	b.run(c, newIndex(c, b).best)
+	index, hurried := newIndex(c, b), false
+	b.run(c, func(r *request) int {
+		if hurried = hurried || o.Stop != nil && o.Stop(); hurried {
+			return c.nextFit(r)
+		}
+		return index.best(r)
+	})
 	bound, optimised := b.optimise(before, c, o)
 	result := Result{Hosts: make([]string, len(pods)), Refusals: make([]Refusal, len(pods)), Turns: make([]int, len(pods)), Optimised: optimised}
 	refusals := map[*request]Refusal{}
@@ -80,7 +86,11 @@ func (c *Cluster) newBatch(pods []Pod, o Options) *batch {
 	for n := range runs {
 		r := b.requests[runs[n].first]
 		r.GroupSize = max(r.GroupSize, c.group(r.Group).pods+sizes[r.Group])
-		if runs[n].depth = depth(r.Group, with, 0); r.strategy.size != nil {
+		// One that runs only on request goes where the others have left it room to.
+		if runs[n].depth = 2 * depth(r.Group, with, 0); len(r.when) == 0 {
+			runs[n].depth++
+		}
+		if r.strategy.size != nil {
 			runs[n].size = r.strategy.size(yardstick.trial(0, r).axes())
 		}
 	}
@@ -169,6 +179,17 @@ func (c *Cluster) scan(r *request, hosts []int) int {
 		}
 	}
 	return best.host
+}
+
+// nextFit returns the first feasible host from the last one used, or -1. It is for when time is up.
+func (c *Cluster) nextFit(r *request) int {
+	hosts := c.candidates(r)
+	for n := range hosts {
+		if i := hosts[(max(c.last, 0)+n)%len(hosts)]; c.trial(i, r).passes(r.rules()) {
+			return i
+		}
+	}
+	return -1
 }
 
 func (c *Cluster) inUse() (n int) {

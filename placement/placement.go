@@ -73,6 +73,8 @@ type Pod struct {
 	// Home, if set, is the host that the pod is on already and asks more of. Only
 	// what that host has and can do is checked, not where its Rules would put it now.
 	Home string
+	// Returning is set on a pod with a Home that has been away, so that the rules about groups bind it again.
+	Returning bool
 	// Waiting is set if somebody is waiting for the pod. Spread then weighs the time
 	// to copy its Files to a host against the wait on one that has them.
 	Waiting bool
@@ -113,7 +115,8 @@ type Options struct {
 	// Steps bounds the optimiser's work, so that its result does not depend on the
 	// clock. 0 stands for a default that takes about a second at most; below 0 turns it off.
 	Steps int64
-	// Stop, if set, ends the optimiser early when it returns true. The result is then not repeatable.
+	// Stop, if set, ends the optimiser when it returns true, and has next fit place
+	// any pods that the strategies have not reached. The result is then not repeatable.
 	Stop func() bool
 	// CopyTime is how long it would take to send that much to a host, and Wait how
 	// much longer a pod would wait there for each one ahead of it. Either may be nil.

@@ -56,7 +56,7 @@ func (c *Cluster) compile(p *Pod) *request {
 
 // alike is a quick test for two pods that are the same. It may miss some.
 func alike(a, b *Pod) bool {
-	return a.Group == b.Group && a.Demand == b.Demand && a.Use == b.Use && a.Home == b.Home && a.Waiting == b.Waiting &&
+	return a.Group == b.Group && a.Demand == b.Demand && a.Use == b.Use && a.Home == b.Home && a.Returning == b.Returning && a.Waiting == b.Waiting &&
 		(a.When == nil) == (b.When == nil) && slices.Equal(a.When, b.When) && slices.Equal(a.Files, b.Files) && slices.Equal(a.Extra, b.Extra) &&
 		a.Networks == b.Networks && slices.Equal(a.Bridges, b.Bridges) && (a.Group != "" || reflect.DeepEqual(a, b))
 }

@@ -30,6 +30,13 @@ func (r Refusal) Never() bool {
 	return !slices.Contains(slices.Collect(maps.Values(never)), false)
 }
 
+// ByRulesAlone is whether every host that answered had room, so that freeing some would not help.
+func (r Refusal) ByRulesAlone() bool {
+	return !slices.ContainsFunc(r, func(o Objection) bool {
+		return o.Rule == abilityRules[0].name || slices.ContainsFunc(roomRules, func(room rule) bool { return room.name == o.Rule })
+	})
+}
+
 // trial is one pod tried on one host.
 type trial struct {
 	*Cluster
@@ -180,15 +187,19 @@ var roomRules = []rule{
 }
 
 var (
-	allRules  = slices.Concat(abilityRules, choiceRules, groupRules, roomRules)
-	homeRules = slices.Concat(abilityRules, roomRules[:len(roomRules)-1])
+	allRules    = slices.Concat(abilityRules, choiceRules, groupRules, roomRules)
+	homeRules   = slices.Concat(abilityRules, roomRules[:len(roomRules)-1])
+	returnRules = slices.Concat(homeRules, groupRules)
 )
 
 func (r *request) rules() []rule {
-	if r.Home != "" {
-		return homeRules
+	switch {
+	case r.Home == "":
+		return allRules
+	case r.Returning:
+		return returnRules
 	}
-	return allRules
+	return homeRules
 }
 
 func (t trial) passes(rules []rule) bool {

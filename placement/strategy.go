@@ -82,7 +82,23 @@ func (s Strategy) find() *strategy {
 	return &strategies[max(slices.IndexFunc(strategies, func(o strategy) bool { return o.name == s }), 0)]
 }
 
-func (t trial) rank() rank { return t.r.strategy.rank(t) }
+func (t trial) rank() rank {
+	r := t.r.strategy.rank(t)
+	if t.stranded() {
+		r[0] += lastResort
+	}
+	return r
+}
+
+// lastResort is worse than any strategy's rank.
+const lastResort = 1 << 30
+
+// stranded is whether a pod that runs only on request could never start beside what always runs on the host.
+func (t trial) stranded() bool {
+	return len(t.r.when) == 0 && slices.ContainsFunc(timed[:], func(k inventory.Resource) bool {
+		return t.r.Demand.Of(k) > 0 && t.r.Demand.Of(k) > t.h.Capacity.Of(k)-t.h.steady.Of(k)
+	})
+}
 
 func inOrder(prefers string, step int) way {
 	return way{

@@ -47,8 +47,11 @@ type packJSON struct {
 
 func (a *app) pack(ctx context.Context, path, strategy string, limit time.Duration) error {
 	// The answer is to be out within the limit, not just found by then.
-	ctx, cancel := context.WithTimeout(ctx, limit-limit/50)
-	defer cancel()
+	if strategy == string(placement.Pack) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit-limit/50)
+		defer cancel()
+	}
 	if !slices.Contains(placement.Strategies(), strategy) {
 		return fmt.Errorf("there is no strategy %q; choose from %s", strategy, strings.Join(placement.Strategies(), ", "))
 	}
@@ -90,7 +93,7 @@ func packInstance(in vbp.Instance, strategy placement.Strategy, stop func() bool
 	for _, f := range full {
 		bins += 2 * int(math.Ceil(f))
 	}
-	options := placement.Options{Steps: -1}
+	options := placement.Options{Steps: -1, Stop: stop}
 	switch {
 	case strategy == placement.Pack:
 		options = placement.Options{Stop: stop}
@@ -105,6 +108,9 @@ func packInstance(in vbp.Instance, strategy placement.Strategy, stop func() bool
 		}
 		if result := placement.NewCluster(hosts, nil).PlaceAll(pods, options); !slices.Contains(result.Hosts, "") {
 			return numberBins(result)
+		}
+		if stop() {
+			bins *= 2
 		}
 	}
 }

@@ -132,3 +132,56 @@ func TestMeasuredUseLetsAStochasticLabGrowAndIsForgotten(t *testing.T) {
 		}
 	})
 }
+
+func TestNewClassAvoidsRoomThatIsLent(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		const firstFit = "placement = \"first-fit\"\n"
+		site := class("a", "6GiB", "1") + firstFit + "start = \"on-request\"\n" + class("z", "1GiB", "1") + weekly("z", "Thu 10:00-12:00")
+		w.labs(site)
+		w.after(4, "07:00", "", 2, inventory.Saved)
+		w.askFor(reconcile.WishStart, "a", 4*time.Hour)
+		w.settle()
+		w.labs(site + class("c", "6GiB", "1") + firstFit + weekly("c", "Tue,Thu 10:00-12:00"))
+		w.settle()
+		w.after(4, "10:00", "c", 1, inventory.Running)
+	})
+}
+
+func TestPackedLabsArePlacedWithTheWarmUpThatTheyWillNeed(t *testing.T) {
+	inWorld(t, 8, func(w *world) {
+		const pack = "placement = \"pack\"\n"
+		w.labs(class("a", "128MiB", "60") + pack + weekly("a", "Tue 09:00-11:00") + class("b", "128MiB", "60") + pack + weekly("b", "Tue 11:40-13:00"))
+		w.after(1, "12:00", "", 120, inventory.Saved)
+	})
+}
+
+func TestOnRequestPodGoesWhereItCanStartAndBlocksNobodyIfItCannot(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		const onRequest = "start = \"on-request\"\n"
+		site := class("a", "7GiB", "1") + class("big", "2GiB", "1") + onRequest + "pin = \"h1\"\n" + class("small", "512MiB", "1") + onRequest + "pin = \"h1\"\n"
+		w.labs(site + class("r", "2GiB", "2") + onRequest)
+		w.settle()
+		for _, target := range []string{"big", "small", "r"} {
+			w.askFor(reconcile.WishStart, target, time.Hour)
+		}
+		w.held("ask for less")
+		w.expect("r", 2, inventory.Running)
+		w.expect("small", 1, inventory.Running)
+
+		w.ask(reconcile.WishPowerOff, "r")
+		w.labs(site + class("r", "9GiB", "2") + onRequest)
+		w.held("the host offers 8 GiB in all")
+	})
+}
+
+func TestReturningSeatKeepsTheRules(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		for _, seats := range []string{`["x", "y"]`, `["y"]`, `["y", "z"]`} {
+			w.labs(class("a", "1GiB", seats) + "max_per_host = 1\n")
+			w.settle()
+		}
+		w.labs(class("a", "1GiB", `["x", "y", "z"]`) + "max_per_host = 1\n")
+		w.held("it has the most allowed, 1")
+		w.expect("a/x", 1, inventory.Saved)
+	})
+}

@@ -6,6 +6,7 @@ import (
 
 	"vclab/internal/lab"
 	"vclab/inventory"
+	"vclab/placement"
 )
 
 // amend brings a pod's record into line with the spec and with people's wishes.
@@ -162,13 +163,19 @@ func (pl *planner) admit(t *Task, old *Pod) bool {
 		return false
 	}
 	request := pl.demand(p)
+	whole := placement.Pod{Home: p.Host, Demand: request.Demand, When: []int{}}
+	whole.Demand.Disk = 0
 	// What the pod gives up is not counted free until the ledger says so.
 	request.Demand = request.Demand.Sub(pl.demand(old).Demand).Max(inventory.Resources{})
-	request.Home = p.Host
-	if refusal := pl.promises().Refuses(request); refusal != nil {
+	request.Home, request.Returning = p.Host, !old.Live() && p.Live()
+	refusal := pl.promises().Refuses(request)
+	if refusal == nil && len(request.When) == 0 && request.When != nil {
+		refusal = pl.promises().Refuses(whole)
+	}
+	if refusal != nil {
 		pl.hold(Hold{
-			Target: p.Target(), Host: p.Host, Reason: "its host has no room to restore or enlarge it", Refusal: refusal,
-			Remedy: "free some room on that host, then apply again",
+			Target: p.Target(), Host: p.Host, Reason: "its host cannot take it back, or take it larger", Refusal: refusal,
+			Remedy: "free some room on that host or relax the rule, then apply again",
 		})
 		return false
 	}

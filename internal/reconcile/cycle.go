@@ -1,9 +1,12 @@
 package reconcile
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"vclab/inventory"
+	"vclab/placement"
 	"vclab/sched"
 )
 
@@ -126,20 +129,36 @@ func (v *view) warmUpWork(cycles map[string]*cycle) map[string]time.Duration {
 	return work
 }
 
-// expectNewcomers shares out over the hosts the machines that have yet to be placed, so
-// that a lab is placed with about the warm-up that it will then need.
+// expectNewcomers guesses how many machines that have yet to be placed each host
+// will get, so that a lab is placed with about the warm-up that it will then need.
 func (v *view) expectNewcomers(cycles map[string]*cycle, expect func(host, lab string, machines float64)) {
 	for name := range cycles {
-		l, missing := v.labs[name], 0
+		l, missing, placed := v.labs[name], 0.0, map[string]float64{}
 		for _, seat := range l.Seats {
-			if v.pods[Target{Lab: name, Seat: seat}] == nil {
-				missing += len(l.Machines)
+			if p := v.pods[Target{Lab: name, Seat: seat}]; p == nil {
+				missing++
+			} else {
+				placed[p.Host]++
 			}
 		}
+		even := placement.Strategy(l.Placement).Spreads() && len(l.Pin)+len(l.Require)+len(l.With)+len(l.Apart) == 0
 		for i := 0; missing > 0 && i < len(v.Site.Hosts); i++ {
-			expect(v.Site.Hosts[i].Name, name, float64(missing)/float64(len(v.Site.Hosts)))
+			h, pods := v.Site.Hosts[i], missing/float64(len(v.Site.Hosts))
+			if survey := v.Surveys[h.Name]; !even && survey.Facts != nil {
+				pods = min(missing, max(l.podsIn(h.Limits.Usable(survey))-placed[h.Name], 0))
+			}
+			expect(h.Name, name, pods*float64(len(l.Machines)))
 		}
 	}
+}
+
+// podsIn returns the most of the lab's pods that could run in that much room.
+func (l *Lab) podsIn(room inventory.Resources) float64 {
+	var pod inventory.Resources
+	for _, m := range l.Machines {
+		pod = pod.Add(inventory.Resources{CPUs: m.CPUs, Memory: m.Memory})
+	}
+	return float64(min(room.CPUs/max(pod.CPUs, 1), int64(room.Memory/max(pod.Memory, 1)), int64(cmp.Or(l.MaxPerHost, len(l.Seats)))))
 }
 
 // session returns the latest session that a machine should be running for, and

@@ -77,7 +77,11 @@ func noRoom(t Target, refusal placement.Refusal) Hold {
 	if refusal.Never() {
 		return Hold{Target: t, Reason: "fits on no host", Refusal: refusal, Remedy: "change the lab, or add a host that suits it"}
 	}
-	return Hold{Target: t, Reason: "does not fit now", Refusal: refusal, Remedy: "free some room or add a host, then apply again"}
+	remedy := "free some room or add a host, then apply again"
+	if refusal.ByRulesAlone() {
+		remedy = "relax the lab's rules or add a host, then apply again"
+	}
+	return Hold{Target: t, Reason: "does not fit now", Refusal: refusal, Remedy: remedy}
 }
 
 // request is a pod's demand, with all that bears on choosing a host for it.

@@ -2,9 +2,11 @@ package reconcile
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"vclab/inventory"
+	"vclab/placement"
 )
 
 // forecast holds up the promises that a host will not be able to keep, as when a
@@ -34,6 +36,22 @@ func (pl *planner) forecast() {
 		}
 		h.Reason += " for want of " + s.Resource.String()
 		h.Detail = fmt.Sprintf("%s short: %s is needed, and it has %s", s.Resource.Format(s.Needed-s.Capacity), s.Resource.Format(s.Needed), s.Resource.Format(s.Capacity))
+		if borrower := pl.borrower(s); borrower != nil {
+			h.Detail += "; " + borrower.Target().String() + " has borrowed some"
+			h.Remedy = "vclab stop " + borrower.Target().String() + "; or " + h.Remedy
+		}
 		pl.plan.Holds = append(pl.plan.Holds, h)
 	}
+}
+
+// borrower returns a pod that a request keeps running through a shortfall, or nil.
+func (pl *planner) borrower(s placement.Shortfall) *Pod {
+	for i := range pl.Pods {
+		p := &pl.Pods[i]
+		if s.Moment >= 0 && p.Host == s.Host && !slices.Contains(s.Groups, p.Lab) &&
+			slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.Lease.Until.After(pl.peaks().moments[s.Moment].at) }) {
+			return p
+		}
+	}
+	return nil
 }

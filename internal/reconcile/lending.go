@@ -18,6 +18,8 @@ type lending struct {
 	// ahead is what is promised or lent, at each moment up to the end of the longest bid.
 	ahead *placement.Cluster
 	times schedule
+	// steady is what always runs.
+	steady *placement.Cluster
 }
 
 func (pl *planner) newLending() *lending {
@@ -29,7 +31,7 @@ func (pl *planner) newLending() *lending {
 	}
 	hosts := pl.placementHosts()
 	l := &lending{planner: pl, active: placement.NewCluster(hosts, nil), times: newSchedule(pl.moments(horizon))}
-	l.ahead = placement.NewCluster(hosts, pl.names(l.times))
+	l.ahead, l.steady = placement.NewCluster(hosts, pl.names(l.times)), placement.NewCluster(hosts, nil)
 	count := func(p *Pod) {
 		for i := range p.Machines {
 			m := &p.Machines[i]
@@ -37,6 +39,9 @@ func (pl *planner) newLending() *lending {
 			// A busy pod may be about to start any of its machines.
 			if d, _ := pl.domain(p, m); d.Power.Active() || pl.Busy[p.ID] && m.Live() {
 				l.active.Add(p.Host, placement.Pod{Demand: size})
+			}
+			if m.Live() && pl.when(l.times, p.Lab) == nil {
+				l.steady.Add(p.Host, placement.Pod{Demand: size})
 			}
 			if m.Live() {
 				l.ahead.Add(p.Host, placement.Pod{Demand: size, When: pl.when(l.times, p.Lab)})
@@ -76,6 +81,12 @@ func (pl *planner) until(s start) time.Time {
 		return pl.Now.Add(firstBootLease)
 	}
 	return pl.Now.Add(s.lease)
+}
+
+// hopeless is whether a bid would not fit even with every class and request out of the way.
+func (l *lending) hopeless(b *bid) bool {
+	p := &b.task.Pod
+	return l.when(l.times, p.Lab) != nil && l.steady.Refuses(placement.Pod{Home: p.Host, Demand: l.needs(b)}) != nil
 }
 
 // lend takes room for a bid, or says why there is none. A running machine is

@@ -59,7 +59,8 @@ func (v *view) moments(until time.Time) []moment {
 // peaks returns the moments that decide what fits: each set of labs that ever
 // runs together, unless it is part of a larger one, at the first time that it does.
 // A term of thousands of sessions has only about as many as one of its weeks.
-func peaks(all []moment) []moment {
+// While room is lent, a smaller set may be the fuller, so until then all are kept.
+func peaks(all []moment, lentUntil time.Time) []moment {
 	seen := map[string]bool{}
 	distinct := slices.DeleteFunc(slices.Clone(all), func(m moment) bool {
 		key := strings.Join(m.labs, "/")
@@ -70,7 +71,7 @@ func peaks(all []moment) []moment {
 	slices.SortStableFunc(distinct, func(a, b moment) int { return cmp.Compare(len(b.labs), len(a.labs)) })
 	var kept []moment
 	for _, m := range distinct {
-		if !slices.ContainsFunc(kept, func(larger moment) bool { return within(m.labs, larger.labs) }) {
+		if m.at.Before(lentUntil) || !slices.ContainsFunc(kept, func(larger moment) bool { return within(m.labs, larger.labs) }) {
 			kept = append(kept, m)
 		}
 	}

@@ -84,7 +84,7 @@ func (pl *planner) award() {
 		switch {
 		case b.cause == FirstBoot:
 			// It can wait for a quieter moment; at worst its class boots it.
-		case running || len(w.Refusal) > 0 && w.Refusal.Never():
+		case running || len(w.Refusal) > 0 && (w.Refusal.Never() || room().hopeless(b)):
 			pl.hold(Hold{Target: w.Target, Host: w.Host, Reason: w.Reason, Refusal: w.Refusal, Remedy: "ask for less, or free some room on that host"})
 		default:
 			queues[p.Host] = append(ahead, w.Target)

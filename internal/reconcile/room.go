@@ -68,7 +68,13 @@ const guestArch, guestFirmware = "x86_64", "bios"
 
 func (v *view) peaks() schedule {
 	if v.peak == nil {
-		v.peak = new(newSchedule(peaks(v.moments(time.Time{}))))
+		var lentUntil time.Time
+		for i := range v.Pods {
+			for j := range v.Pods[i].Machines {
+				lentUntil = later(lentUntil, v.Pods[i].Machines[j].Lease.Until)
+			}
+		}
+		v.peak = new(newSchedule(peaks(v.moments(time.Time{}), lentUntil)))
 	}
 	return *v.peak
 }
