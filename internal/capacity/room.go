@@ -54,6 +54,9 @@ type Stretch struct {
 	Count
 }
 
+// mostStretched is the most labs for which the week's best and worst stretches are searched too.
+const mostStretched = 12
+
 // Rooms returns the room of each named lab. Each has the hosts' spare room to itself.
 func Rooms(in reconcile.Input, names []string, week Week) []Room {
 	base := try(in)
@@ -62,7 +65,7 @@ func Rooms(in reconcile.Input, names []string, week Week) []Room {
 	inParallel(len(labs), func(i int) {
 		l := labs[i]
 		r := Room{Lab: l.Name, Pod: podOf(l), Runs: runs(l, in.Now), Seats: len(l.Seats), Unplaced: base.outOf(l.Name), Count: search(in, l, base)}
-		if len(week.Loads) > 1 || r.Runs == OnRequest || r.Runs == TermOver {
+		if len(labs) <= mostStretched && (len(week.Loads) > 1 || r.Runs == OnRequest || r.Runs == TermOver) {
 			most, least := week.extremes(r.Pod)
 			r.Most = newClass(in, l, most, base)
 			if r.Least = r.Most; least != most {
@@ -107,10 +110,10 @@ func newClass(in reconcile.Input, l reconcile.Lab, period sched.Session, base tr
 	return &Stretch{period, search(in, l, base)}
 }
 
-// search doubles until a number fails, and then closes in until n has been seen to fit and n+1 not to.
+// search multiplies until a number fails, and then closes in until n has been seen to fit and n+1 not to.
 func search(in reconcile.Input, l reconcile.Lab, base trial) Count {
 	if base.outOf(l.Name) > 0 {
-		return Count{Next: obstacle(base, l.Name)}
+		return Count{Next: obstacle(base.holds(), l.Name)}
 	}
 	most := lab.MaxSeats - len(l.Seats)
 	fits, fails := 0, most+1
@@ -120,7 +123,7 @@ func search(in reconcile.Input, l reconcile.Lab, base trial) Count {
 		n := (fits + fails) / 2
 		guesses = slices.DeleteFunc(guesses, func(g int) bool { return g <= fits || g >= fails })
 		if fails > most {
-			n = min(max(2*fits, 1), most)
+			n = min(max(8*fits, 8), most)
 		} else if len(guesses) > 0 {
 			n = guesses[0]
 		}
@@ -138,7 +141,12 @@ func search(in reconcile.Input, l reconcile.Lab, base trial) Count {
 	if fails > most {
 		return Count{More: fits, AtLimit: true}
 	}
-	return Count{More: fits, Next: obstacle(failed, l.Name)}
+	old := map[string]bool{}
+	for _, h := range base.holds() {
+		old[identity(h)] = true
+	}
+	news := slices.DeleteFunc(failed.holds(), func(h reconcile.Hold) bool { return old[identity(h)] })
+	return Count{More: fits, Next: obstacle(news, l.Name)}
 }
 
 func withSeats(l reconcile.Lab, more int) reconcile.Lab {
@@ -156,10 +164,13 @@ func withSeats(l reconcile.Lab, more int) reconcile.Lab {
 }
 
 // obstacle prefers a hold of the lab's own to that of a seat which it would push out.
-func obstacle(t trial, lab string) *reconcile.Hold {
-	holds := t.holds()
+func obstacle(holds []reconcile.Hold, lab string) *reconcile.Hold {
 	if len(holds) == 0 {
 		return nil
 	}
 	return &holds[max(slices.IndexFunc(holds, func(h reconcile.Hold) bool { return h.Target.Lab == lab }), 0)]
+}
+
+func identity(h reconcile.Hold) string {
+	return h.Target.String() + " " + h.Host + " " + h.Reason + " " + h.Detail
 }

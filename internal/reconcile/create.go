@@ -76,6 +76,10 @@ func chosen(l *Lab, network string, a netip.Addr) bool {
 // pin fixes the virtual hardware for the machine's life, since saved memory
 // restores only on the same. It picks what the other hosts can run too.
 func (pl *planner) pin(m *Machine, host string) {
+	if same, ok := pl.pinned[host]; ok {
+		m.MachineType, m.CPUModel = same.MachineType, same.CPUModel
+		return
+	}
 	var types, models [][]string
 	for _, h := range pl.Site.Hosts {
 		if f := pl.Surveys[h.Name].Facts; f != nil && h.Accel == pl.hosts[host].Accel && unfit(h.Accel, f) == "" {
@@ -84,6 +88,7 @@ func (pl *planner) pin(m *Machine, host string) {
 	}
 	own := pl.Surveys[host].Facts
 	m.MachineType, m.CPUModel = inventory.Common(own.MachineTypes, types), inventory.Common(own.CPUModels, models)
+	pl.pinned[host] = m
 }
 
 // scope is a set of cards whose addresses must differ.

@@ -52,8 +52,8 @@ type cycle struct {
 	next sched.Session
 }
 
-// rivalry is how close two labs' bells must be for their warm-ups to compete for a host.
-const rivalry = 15 * time.Minute
+// rivalry is how close, in seconds, two labs' bells must be for their warm-ups to compete for a host.
+const rivalry = 15 * 60
 
 // cycle returns nil for a lab without a timetable.
 func (v *view) cycle(lab string) *cycle {
@@ -116,14 +116,20 @@ func (v *view) warmUpWork(cycles map[string]*cycle) map[string]time.Duration {
 	})
 	work := map[string]time.Duration{}
 	for _, labs := range loads {
-		for name, own := range labs {
-			total := own.longest
-			for other, l := range labs {
-				if cycles[other].next.Start.Sub(cycles[name].next.Start).Abs() <= rivalry {
-					total += l.total
+		byBell := map[int64]time.Duration{}
+		for name, l := range labs {
+			byBell[cycles[name].next.Start.Unix()] += l.total
+		}
+		around := map[int64]time.Duration{}
+		for bell := range byBell {
+			for other, total := range byBell {
+				if other >= bell-rivalry && other <= bell+rivalry {
+					around[bell] += total
 				}
 			}
-			work[name] = max(work[name], total)
+		}
+		for name, own := range labs {
+			work[name] = max(work[name], own.longest+around[cycles[name].next.Start.Unix()])
 		}
 	}
 	return work

@@ -13,7 +13,9 @@ import (
 // planner is the state of one call of Next.
 type planner struct {
 	*view
-	plan      Plan
+	plan Plan
+	// pinned has a machine that was pinned on each host, for the rest to copy.
+	pinned    map[string]*Machine
 	placed    placement.Result
 	addresses *addressBook
 	survey    map[string]bool
@@ -30,7 +32,7 @@ type planner struct {
 
 func newPlanner(in Input) *planner {
 	pl := &planner{
-		view: newView(in), survey: map[string]bool{}, seats: map[Target]bool{},
+		view: newView(in), pinned: map[string]*Machine{}, survey: map[string]bool{}, seats: map[Target]bool{},
 		retiring: map[string]bool{}, guarded: map[string]bool{}, lookalikes: map[string]bool{}, open: map[Target]bool{},
 	}
 	for i := range in.Labs {
