@@ -211,6 +211,11 @@ func (s subject) disks(t *testing.T) {
 	for _, seed := range []string{"middling", "a much longer seed", "short"} {
 		must(t, s.PutSeed(ctx, "seed", []byte(seed)))
 		wantSize("seed", inventory.Bytes(len(seed)))
+		for _, limit := range []int{2, 1000} {
+			if got, err := s.Seed(ctx, "seed", inventory.Bytes(limit)); err != nil || string(got) != seed[:min(limit, len(seed))] {
+				t.Errorf("with a limit of %d, %q read back as %q, %v", limit, seed, got, err)
+			}
+		}
 	}
 	disk.Volume = "seed"
 	wantError(t, "a file in the way", s.CreateDisk(ctx, disk), "not an overlay")

@@ -192,11 +192,7 @@ func (p pool) upload(v volume, offset inventory.Bytes, src io.Reader) error {
 // holds reads a volume back, and reports whether it is f.
 func (h *Host) holds(ctx context.Context, v volume, f File) (bool, error) {
 	digest := sha256.New()
-	err := h.await(ctx, func(c *conn) error {
-		// The library never finishes a download, so the daemon keeps the file open until we hang up.
-		defer c.discard()
-		return <-c.stream(func() error { return c.StorageVolDownload(v.ref, digest, 0, 0, 0) })
-	})
+	err := h.await(ctx, func(c *conn) error { return c.download(v.ref, digest, 0) })
 	if err != nil {
 		return false, fmt.Errorf("read back volume %s: %w", f.Volume, err)
 	}

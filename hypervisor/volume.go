@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
@@ -197,6 +198,26 @@ func (h *Host) PutSeed(ctx context.Context, name string, data []byte) error {
 		}
 		return p.upload(v, 0, bytes.NewReader(data))
 	})
+}
+
+// Seed reads back a small volume, up to a limit.
+func (h *Host) Seed(ctx context.Context, name string, limit inventory.Bytes) ([]byte, error) {
+	var data bytes.Buffer
+	err := h.onVolume(ctx, h.work, name, func(p pool) error {
+		ref, err := p.StorageVolLookupByName(p.ref, name)
+		if err != nil {
+			return err
+		}
+		return p.download(ref, &data, limit)
+	})
+	return data.Bytes(), err
+}
+
+// download reads a volume's first bytes, or with a length of 0 all of them.
+func (c *conn) download(ref libvirt.StorageVol, w io.Writer, length inventory.Bytes) error {
+	// The library never finishes a download, so the daemon keeps the file open until we hang up.
+	defer c.discard()
+	return <-c.stream(func() error { return c.StorageVolDownload(ref, w, 0, unsigned(length), 0) })
 }
 
 // DeleteVolume destroys a volume, if it is there.

@@ -197,6 +197,16 @@ func (h *Host) PutSeed(ctx context.Context, volume string, data []byte) error {
 	})
 }
 
+// Seed reads back a small volume, up to a limit.
+func (h *Host) Seed(ctx context.Context, volume string, limit inventory.Bytes) (data []byte, err error) {
+	err = h.call(ctx, "Seed", func() error {
+		data = h.volumes[volume].Data
+		data = slices.Clone(data[:min(len(data), int(limit))])
+		return h.need(volume)
+	})
+	return data, err
+}
+
 // DeleteVolume destroys a volume, even one that is in use, as libvirt does.
 func (h *Host) DeleteVolume(ctx context.Context, volume string) error {
 	return h.call(ctx, "DeleteVolume", func() error {

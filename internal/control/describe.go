@@ -1,6 +1,8 @@
 package control
 
 import (
+	"cmp"
+	"crypto/rand"
 	"io"
 	"net/netip"
 	"os"
@@ -95,7 +97,8 @@ func definition(site string, p *reconcile.Pod, m *reconcile.Machine) hypervisor.
 }
 
 func seedConfig(p *reconcile.Pod, m *reconcile.Machine, userData string) seed.Config {
-	c := seed.Config{InstanceID: m.Instance, Hostname: m.Hostname, User: p.User, Password: p.Password, UserData: userData}
+	// A recovered pod may have lost its password. Its guest is set up already, and keeps the real one.
+	c := seed.Config{InstanceID: m.Instance, Hostname: m.Hostname, User: p.User, Password: cmp.Or(p.Password, rand.Text()), UserData: userData}
 	for _, n := range m.Hardware.NICs {
 		card := seed.NIC{MAC: n.MAC, DHCP: n.Uplink() || n.Bridge != "" && !n.Address.IsValid()}
 		if !card.DHCP {

@@ -32,6 +32,8 @@ type Host interface {
 	GrowDisk(ctx context.Context, o hypervisor.Overlay) error
 	// PutSeed writes a small raw volume, replacing its content.
 	PutSeed(ctx context.Context, volume string, data []byte) error
+	// Seed reads back a small volume, up to a limit.
+	Seed(ctx context.Context, volume string, limit inventory.Bytes) ([]byte, error)
 
 	// Connect makes sure of all that the cards need: running networks, fixed
 	// addresses and filters. A changed filter applies to a running machine at once.

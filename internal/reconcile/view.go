@@ -118,7 +118,7 @@ func (v *view) weigh(h *hostView, seen inventory.Host, daemons map[string]string
 			v.outdated = &Hold{
 				Host:   h.Name,
 				Reason: fmt.Sprintf("domain %s is this site's, but the state file does not know it; nothing will be created", d.Name),
-				Remedy: "put the latest state folder back",
+				Remedy: "put the latest state folder back, or bring this one up to date with vclab recover",
 			}
 		}
 	}
@@ -133,7 +133,7 @@ func (v *view) findRival(host string, pool inventory.Pool) {
 		v.rival = &Hold{
 			Host:   host,
 			Reason: fmt.Sprintf("site %q is run from another state folder, or this one was lost; nothing will be changed", v.site),
-			Remedy: "run vclab where that folder is, or put it back; to set up a separate site, give this lab.toml another site name",
+			Remedy: "run vclab where that folder is, or take the site over with vclab recover; to set up a separate site, give this lab.toml another site name",
 		}
 	}
 }

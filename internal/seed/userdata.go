@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -96,4 +97,16 @@ func multipart(parts ...string) []byte {
 		b = fmt.Appendf(b, "\n--%s\n%s", boundary, p)
 	}
 	return fmt.Appendf(b, "\n--%s--\n", boundary)
+}
+
+var seatPassword = regexp.MustCompile(`"plain_text_passwd":("(?:[^"\\]|\\.)*")`)
+
+// Password returns the seat's password from a seed that ISO made, or "". An ISO
+// keeps each file whole, and the seat's account comes after any of the lab's.
+func Password(iso []byte) string {
+	var password string
+	if found := seatPassword.FindAllSubmatch(iso, -1); len(found) > 0 {
+		_ = json.Unmarshal(found[len(found)-1][1], &password) // if it is damaged, there is none
+	}
+	return password
 }

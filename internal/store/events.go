@@ -18,6 +18,7 @@ const (
 	Dispatched Kind = "dispatched"
 	Ready      Kind = "ready"
 	Stuck      Kind = "stuck"
+	Recovered  Kind = "recovered"
 	Failed     Kind = "failed"
 )
 

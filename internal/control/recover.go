@@ -1,0 +1,97 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"vclab/internal/reconcile"
+	"vclab/internal/seed"
+	"vclab/internal/store"
+	"vclab/inventory"
+)
+
+// Recover rebuilds the ledger from the hosts, and makes it the only one that may
+// change them. It writes nothing until agree has returned nil, and touches no
+// machine. The caller holds the Lock. If it is interrupted, it can be run again.
+func (c *Controller) Recover(ctx context.Context, agree func(reconcile.Recovery) error) error {
+	in, faults, err := c.Survey(ctx)
+	if err = cmp.Or(err, faults.File); err != nil {
+		return err
+	}
+	r, err := reconcile.Recover(in)
+	if err != nil {
+		return err
+	}
+	f := c.dial(in.Site)
+	defer f.close()
+	if err := readPasswords(ctx, f, r.Pods, in.Surveys); err != nil {
+		return err
+	}
+	if err := agree(r); err != nil {
+		return err
+	}
+	// The records come first: until the markers follow, nothing else is allowed anyway.
+	var pods []reconcile.Pod
+	for _, p := range r.Superseded {
+		pods = append(pods, reconcile.Pod{ID: p.ID, Lab: p.Lab, Seat: p.Seat})
+	}
+	var events []store.Event
+	for _, t := range r.Machines {
+		events = append(events, store.Event{At: c.Now(), Kind: store.Recovered, Target: t})
+	}
+	if err := c.Store.Accept(&in.Records); err != nil {
+		return err
+	}
+	if err := c.Store.PutPods(append(pods, r.Pods...), events); err != nil {
+		return err
+	}
+	for _, name := range f.names() {
+		if err := c.takeOver(ctx, f[name], name, &in.Records, r.Rivals[name]); err != nil {
+			return fmt.Errorf("host %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// readPasswords fills in passwords from the seeds, which are the only other place that has them.
+func readPasswords(ctx context.Context, f fleet, pods []reconcile.Pod, surveys map[string]inventory.Host) error {
+	var g errgroup.Group
+	g.SetLimit(4 * len(f))
+	for i := range pods {
+		p := &pods[i]
+		at := slices.IndexFunc(p.Machines, func(m reconcile.Machine) bool { return surveys[p.Host].Pool.Has(m.Seed) })
+		if p.Password != "" || at < 0 {
+			continue
+		}
+		g.Go(func() error {
+			iso, err := f[p.Host].Seed(ctx, p.Machines[at].Seed, seed.MaxSize)
+			if err != nil {
+				return fmt.Errorf("host %s: read the seed of %s: %w", p.Host, p.Target(), err)
+			}
+			p.Password = seed.Password(iso)
+			return nil
+		})
+	}
+	return g.Wait()
+}
+
+func (c *Controller) takeOver(ctx context.Context, h Host, name string, r *reconcile.Records, rivals []string) error {
+	if err := h.Mark(ctx, reconcile.Marker(r.Site.Name, r.Controller)); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(r.Hosts, func(o reconcile.HostRecord) bool { return o.Name == name }) {
+		if err := c.Store.PutHost(reconcile.HostRecord{Name: name}); err != nil {
+			return err
+		}
+	}
+	for _, marker := range rivals {
+		if err := h.DeleteVolume(ctx, marker); err != nil {
+			return err
+		}
+	}
+	return nil
+}
