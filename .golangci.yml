@@ -68,6 +68,7 @@ linters:
             - vclab/placement/search
             - vclab/inventory
           deny: *ours
+        balance: { list-mode: lax, files: ["**/placement/balance/*.go", "!$test"], allow: [vclab/inventory], deny: *ours }
         hypervisor:
           list-mode: lax
           files: ["**/hypervisor/*.go", "!$test"]

@@ -84,6 +84,6 @@ Exit codes: 0 done; 1 failed, or bad input; 3 partly done, or something is held;
 	group("Look", a.inventoryCommand(), a.statusCommand(), a.explainCommand(), a.capacityCommand(), a.queueCommand(), a.eventsCommand(), a.reportCommand())
 	group("Act on LAB[/SEAT[/MACHINE]]", a.startCommand(), a.stopCommand(), a.extendCommand(), a.consoleCommand(), a.accessCommand())
 	group("Recover", a.trashCommand(), a.purgeCommand(), a.recoverCommand())
-	group("Measure", a.packCommand())
+	group("Measure", a.packCommand(), a.rebalanceCommand())
 	return root
 }
