@@ -28,7 +28,7 @@ func TestRecoverRebuildsALostStateFolder(t *testing.T) {
 
 	s.setLab("intro", "seats = 3")
 	s.vclab("apply")
-	s.wantMachines("intro/1/main", "intro/2/main", "intro/3/main")
+	s.wantMachines("intro/1/main running", "intro/2/main running", "intro/3/main running")
 	s.wantNotes(s.machine("intro/3/main"), "homework", "homework")
 	s.wantNoStrays()
 	if got := s.vclab("access", "intro").stdout.String(); got != passwords {
