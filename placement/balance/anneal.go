@@ -3,14 +3,15 @@ package balance
 import "math"
 
 // All three are in grains.
-var (
-	hottest = 0.25
-	coldest = 0.005
+const (
+	hottest = 2.5
+	coldest = 0.02
 	// movePrice is what a move must gain to be worth making, however many are allowed.
 	movePrice = 0.03
 )
 
-const stages = 100
+// Under a tight limit, one slow cooling often sticks with the wrong large VMs. Several short ones do better.
+const cycles, stages = 4, 50
 
 // even anneals over where the units end up, and only then looks for an order.
 func (m *model) even(steps int) []move {
@@ -57,9 +58,9 @@ func (m *model) anneal(steps int, cautious bool) []move {
 	a.recount()
 	var best []move
 	lowest := a.current
-	for stage := range stages {
-		heat := grain * hottest * math.Pow(coldest/hottest, float64(stage)/(stages-1))
-		for range (steps + stages - 1) / stages {
+	for stage := range cycles * stages {
+		heat := grain * hottest * math.Pow(coldest/hottest, float64(stage%stages)/(stages-1))
+		for range 1 + steps/(cycles*stages) {
 			a.step(heat)
 		}
 		a.recount()

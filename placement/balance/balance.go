@@ -176,7 +176,7 @@ const noise = 1e-9
 
 func (m *model) search(o Options) []move {
 	// The ceiling holds the largest clusters to a few seconds.
-	steps := cmp.Or(o.Steps, min(max(5000*len(m.units), 100_000), 20_000_000))
+	steps := cmp.Or(o.Steps, min(max(7000*len(m.units), 100_000), 20_000_000))
 	switch {
 	case len(m.units) == 0 || len(m.hosts) < 2 || m.limit == 0:
 		return nil
