@@ -2,12 +2,14 @@ package balance
 
 import "math"
 
-// All three are in grains.
+// These are in grains.
 const (
 	hottest = 2.5
-	coldest = 0.02
+	coldest = 0.004
 	// movePrice is what a move must gain to be worth making, however many are allowed.
 	movePrice = 0.03
+	// surchargeCap is the heat above which that price rises no further.
+	surchargeCap = 0.1
 )
 
 // Under a tight limit, one slow cooling often sticks with the wrong large VMs. Several short ones do better.
@@ -54,17 +56,19 @@ type annealer struct {
 
 func (m *model) anneal(steps int, cautious bool) []move {
 	grain := m.grain()
-	a := annealer{state: m.after(nil), perHost: 1 / float64(len(m.hosts)), price: movePrice * grain, cautious: cautious}
+	a := annealer{state: m.after(nil), perHost: 1 / float64(len(m.hosts)), cautious: cautious}
 	a.recount()
 	var best []move
 	lowest := a.current
 	for stage := range cycles * stages {
 		heat := grain * hottest * math.Pow(coldest/hottest, float64(stage%stages)/(stages-1))
+		// A unit has many ways to be away and one to be at home. Unless that is paid for, heat alone moves nearly all.
+		a.price = movePrice*grain + min(heat, surchargeCap*grain)*math.Log(float64(len(m.hosts)))
 		for range 1 + steps/(cycles*stages) {
 			a.step(heat)
 		}
 		a.recount()
-		if score := a.current + a.price*float64(a.spent); score < lowest {
+		if score := a.current + movePrice*grain*float64(a.spent); score < lowest {
 			best, lowest = a.net(), score
 		}
 	}
