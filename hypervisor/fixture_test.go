@@ -81,7 +81,7 @@ func tiny(name string, nics ...hypervisor.NIC) hypervisor.Machine {
 	id := idOf(name)
 	return hypervisor.Machine{
 		Domain: name, UUID: id, CPUs: 1, Memory: 128 * inventory.MiB, CPUModel: "Nehalem", NICs: nics,
-		Stamp:  inventory.Stamp{Version: inventory.StampVersion, Site: site, UUID: id, Lab: "lab", Seat: name, Machine: "main"},
+		Stamp:  inventory.Stamp{Version: inventory.StampVersion, Site: site, UUID: id, Lab: "lab", Seat: name, Machine: "main", Revision: 2},
 		Disk:   hypervisor.Overlay{Volume: name + ".qcow2", Size: 64 * inventory.MiB, Base: "base.qcow2", BaseFormat: "qcow2"},
 		Kernel: "vmlinuz", Initrd: "initrd.gz", Cmdline: "console=ttyS0 quiet panic=-1",
 	}

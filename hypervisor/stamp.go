@@ -28,6 +28,7 @@ type stampElement struct {
 	Lab       string `xml:"lab,attr"`
 	Seat      string `xml:"seat,attr"`
 	Machine   string `xml:"machine,attr"`
+	Revision  int    `xml:"revision,attr"`
 	Retired   string `xml:"retired,attr,omitempty"`
 	Record    string `xml:",chardata"`
 }
@@ -36,7 +37,7 @@ type stampElement struct {
 func stampXML(s inventory.Stamp, qualified bool) (string, error) {
 	e := stampElement{
 		XMLName: xml.Name{Local: "stamp"},
-		Version: s.Version, Site: s.Site, UUID: s.UUID, Lab: s.Lab, Seat: s.Seat, Machine: s.Machine, Record: s.Record,
+		Version: s.Version, Site: s.Site, UUID: s.UUID, Lab: s.Lab, Seat: s.Seat, Machine: s.Machine, Revision: s.Revision, Record: s.Record,
 	}
 	if qualified {
 		e.XMLName.Local, e.Namespace = stampPrefix+":stamp", stampNamespace
@@ -56,7 +57,8 @@ func parseStamp(text string) *inventory.Stamp {
 	}
 	retired, _ := time.Parse(time.RFC3339Nano, e.Retired) // absent unless retired
 	return &inventory.Stamp{
-		Version: e.Version, Site: e.Site, UUID: e.UUID, Lab: e.Lab, Seat: e.Seat, Machine: e.Machine, Retired: retired, Record: e.Record,
+		Version: e.Version, Site: e.Site, UUID: e.UUID, Lab: e.Lab, Seat: e.Seat, Machine: e.Machine, Retired: retired,
+		Revision: e.Revision, Record: e.Record,
 	}
 }
 

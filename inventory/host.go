@@ -125,6 +125,8 @@ type Stamp struct {
 	Seat    string    `json:"seat"`
 	Machine string    `json:"machine"`
 	Retired time.Time `json:"retired,omitzero"`
+	// Revision counts the times that the domain has been stamped. One that is ahead of the ledger shows an old backup.
+	Revision int `json:"revision"`
 	// Record is the pod's entry in the ledger, without secrets, so that a lost
 	// ledger can be rebuilt from the hosts.
 	Record string `json:"-"`

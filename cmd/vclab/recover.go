@@ -55,12 +55,13 @@ func (a *app) recover(cmd *cobra.Command, dryRun bool) (err error) {
 		}
 		defer lock.Release() //nolint:errcheck // the lock goes with the process
 	}
-	err = s.Recover(cmd.Context(), func(r reconcile.Recovery) error {
+	err = s.Recover(cmd.Context(), func(r reconcile.Recovery, faults control.Faults) error {
 		s.progress.clear()
+		a.printFaults(faults)
 		if err := a.printRecovery(r); err != nil {
 			return err
 		}
-		if dryRun || len(r.Machines)+len(r.Rivals) == 0 {
+		if dryRun {
 			return errShown
 		}
 		return a.confirm(cmd.Context(), "Go ahead?")
@@ -75,7 +76,7 @@ func (a *app) recover(cmd *cobra.Command, dryRun bool) (err error) {
 }
 
 func (a *app) printRecovery(r reconcile.Recovery) error {
-	out := recoveryJSON{list(r.Machines), len(r.Rivals) > 0, list(r.Orphans), []reconcile.Target{}}
+	out := recoveryJSON{list(r.Machines), r.Foreign, list(r.Orphans), []reconcile.Target{}}
 	var notes []reconcile.Hold
 	for _, p := range r.Pods {
 		if p.Password == "" {
@@ -99,7 +100,7 @@ func (a *app) printRecovery(r reconcile.Recovery) error {
 		fmt.Fprintln(a.stdout, "The site has been run from another state folder. If that still exists, it will no longer be able to change anything.")
 	}
 	for _, o := range r.Orphans {
-		notes = append(notes, reconcile.Hold{Host: o.Host, Reason: "disk " + o.Volume + " has no domain, so it cannot be recovered; it is left alone"})
+		notes = append(notes, reconcile.Hold{Host: o.Host, Reason: "disk " + o.Volume + " has no domain, so it cannot be recovered; it is left alone, and its seat is held"})
 	}
 	printHolds(a.stdout, notes)
 	return nil

@@ -10,14 +10,13 @@ import (
 
 	"vclab/internal/reconcile"
 	"vclab/internal/seed"
-	"vclab/internal/store"
 	"vclab/inventory"
 )
 
 // Recover rebuilds the ledger from the hosts, and makes it the only one that may
 // change them. It writes nothing until agree has returned nil, and touches no
 // machine. The caller holds the Lock. If it is interrupted, it can be run again.
-func (c *Controller) Recover(ctx context.Context, agree func(reconcile.Recovery) error) error {
+func (c *Controller) Recover(ctx context.Context, agree func(reconcile.Recovery, Faults) error) error {
 	in, faults, err := c.Survey(ctx)
 	if err = cmp.Or(err, faults.File); err != nil {
 		return err
@@ -31,26 +30,18 @@ func (c *Controller) Recover(ctx context.Context, agree func(reconcile.Recovery)
 	if err := readPasswords(ctx, f, r.Pods, in.Surveys); err != nil {
 		return err
 	}
-	if err := agree(r); err != nil {
+	if err := agree(r, faults); err != nil {
 		return err
 	}
 	// The records come first: until the markers follow, nothing else is allowed anyway.
-	var pods []reconcile.Pod
-	for _, p := range r.Superseded {
-		pods = append(pods, reconcile.Pod{ID: p.ID, Lab: p.Lab, Seat: p.Seat})
-	}
-	var events []store.Event
-	for _, t := range r.Machines {
-		events = append(events, store.Event{At: c.Now(), Kind: store.Recovered, Target: t})
-	}
 	if err := c.Store.Accept(&in.Records); err != nil {
 		return err
 	}
-	if err := c.Store.PutPods(append(pods, r.Pods...), events); err != nil {
+	if in.Controller, err = c.Store.Recover(r, c.Now()); err != nil {
 		return err
 	}
 	for _, name := range f.names() {
-		if err := c.takeOver(ctx, f[name], name, &in.Records, r.Rivals[name]); err != nil {
+		if err := c.takeOver(ctx, f[name], name, &in.Records, r.Markers[name]); err != nil {
 			return fmt.Errorf("host %s: %w", name, err)
 		}
 	}
@@ -79,7 +70,7 @@ func readPasswords(ctx context.Context, f fleet, pods []reconcile.Pod, surveys m
 	return g.Wait()
 }
 
-func (c *Controller) takeOver(ctx context.Context, h Host, name string, r *reconcile.Records, rivals []string) error {
+func (c *Controller) takeOver(ctx context.Context, h Host, name string, r *reconcile.Records, markers []string) error {
 	if err := h.Mark(ctx, reconcile.Marker(r.Site.Name, r.Controller)); err != nil {
 		return err
 	}
@@ -88,7 +79,7 @@ func (c *Controller) takeOver(ctx context.Context, h Host, name string, r *recon
 			return err
 		}
 	}
-	for _, marker := range rivals {
+	for _, marker := range markers {
 		if err := h.DeleteVolume(ctx, marker); err != nil {
 			return err
 		}

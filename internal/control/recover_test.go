@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"vclab/internal/control"
 	"vclab/internal/reconcile"
@@ -13,7 +14,7 @@ import (
 
 func (w *world) recover() (found reconcile.Recovery, err error) {
 	w.with(func(c *control.Controller) {
-		err = c.Recover(w.Context(), func(r reconcile.Recovery) error {
+		err = c.Recover(w.Context(), func(r reconcile.Recovery, _ control.Faults) error {
 			found = r
 			return nil
 		})
@@ -104,6 +105,8 @@ func TestRecoverBringsAnOldBackupUpToDate(t *testing.T) {
 		if _, kept := lost.host.Volume(lost.Machine.Disk.Volume); !kept {
 			w.Error("the disk without a domain was destroyed")
 		}
+		w.labs(class("a", "1GiB", "5"))
+		w.held("seems to be its own")
 	})
 }
 
@@ -115,6 +118,110 @@ func TestRecoverRefusesToChooseBetweenTwoCopies(t *testing.T) {
 		w.must(os.RemoveAll(w.stateDir()))
 		if _, err := w.recover(); err == nil || !strings.Contains(err.Error(), "a/1 is on both h1 and h2") {
 			w.Fatalf("got %v", err)
+		}
+	})
+}
+
+// backUp copies the state folder, and returns a function that swaps the copy with it.
+func (w *world) backUp() (swap func()) {
+	copied, aside := filepath.Join(w.dir, "backup"), filepath.Join(w.dir, "aside")
+	w.must(os.CopyFS(copied, os.DirFS(w.stateDir())))
+	return func() {
+		w.must(os.Rename(w.stateDir(), aside))
+		w.must(os.Rename(copied, w.stateDir()))
+		w.must(os.Rename(aside, copied))
+	}
+}
+
+func (w *world) mustRecover() {
+	w.Helper()
+	_, err := w.recover()
+	w.must(err)
+}
+
+func TestOldBackupDoesNoHarmBeforeOrAfterRecover(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "1GiB", "2"))
+		w.settle()
+		w.labs(class("a", "1GiB", "1"))
+		w.settle()
+		w.ask(reconcile.WishPowerOff, "a/1")
+		swap := w.backUp()
+		time.Sleep(40 * 24 * time.Hour)
+		w.ask(reconcile.WishStart, "a/1")
+		w.ask(reconcile.WishRestore, "a/2/main")
+		w.settle()
+
+		swap()
+		w.mustRecover()
+		w.settle()
+		w.expect("a", 2, inventory.Running)
+		// The folder that it was a copy of is locked out.
+		swap()
+		w.held("another state folder")
+	})
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "1GiB", "2"))
+		w.settle()
+		w.labs(class("a", "1GiB", "1"))
+		w.settle()
+		swap := w.backUp()
+		w.ask(reconcile.WishRestore, "a/2/main")
+		w.settle()
+		w.ask(reconcile.WishSave, "a/2")
+		w.settle()
+		swap()
+		w.ask(reconcile.WishPurge, "a/2/main")
+		w.held("has changed since the state file was written")
+		w.expect("a/2", 1, inventory.Saved)
+	})
+}
+
+func TestRecoveredLabThatCannotBeReadIsLeftAlone(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "1GiB", "3"))
+		w.settle()
+		w.must(os.RemoveAll(w.stateDir()))
+		w.must(os.Remove(filepath.Join(w.dir, "disk.raw")))
+		w.mustRecover()
+		w.idle()
+		w.expect("a", 3, inventory.Running)
+	})
+}
+
+func TestRecoverFollowsNamesThatWereUsedAgain(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		const x, y = "[labs.a.machines.x]\n", "[labs.a.machines.y]\n"
+		w.labs(class("a", "1GiB", "1") + x + y + class("b", "512MiB", "4"))
+		w.settle()
+		swap := w.backUp()
+		renamed := class("c", "512MiB", "4")
+		w.labs(class("a", "1GiB", "1") + x + renamed + "renamed_from = \"b\"\n")
+		w.settle()
+		w.ask(reconcile.WishPurge, "a/1/y")
+		w.settle()
+		w.labs(class("a", "1GiB", "1") + x + y + renamed + class("b", "512MiB", "4"))
+		w.settle()
+		want := w.summary()
+		swap()
+		w.mustRecover()
+		if w.settle(); w.summary() != want {
+			w.Fatalf("the ledger was\n%s\nand is\n%s", want, w.summary())
+		}
+	})
+}
+
+func TestRecoveredDisposableMachineKeepsThisSessionsWork(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "1GiB", "1") + "disposable = true\n" + weekly("a", "Tue 09:00-11:00"))
+		w.after(4, "09:30", "a", 1, inventory.Running)
+		before := w.domain("a")
+		w.must(before.host.Save(w.Context(), before.UUID))
+		w.must(os.RemoveAll(w.stateDir()))
+		w.mustRecover()
+		w.after(4, "09:35", "a", 1, inventory.Running)
+		if after := w.domain("a"); after.serial() != before.serial() || after.ColdBoots != before.ColdBoots {
+			w.Fatalf("it was %+v, and is %+v", before, after)
 		}
 	})
 }

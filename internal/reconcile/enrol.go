@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"sync"
 	"time"
 
 	"vclab/inventory"
@@ -10,6 +11,7 @@ import (
 // enrol places, all together, the seats that have no pod, and returns the tasks that create them.
 func (pl *planner) enrol() []*Task {
 	var tasks []*Task
+	orphans := sync.OnceValue(pl.orphans)
 	for i := range pl.Labs {
 		l := &pl.Labs[i]
 		for _, seat := range l.Seats {
@@ -17,6 +19,7 @@ func (pl *planner) enrol() []*Task {
 			case pl.pods[target] != nil || !pl.attends(target) || !pl.mayGrow(target):
 			case pl.outdated != nil || pl.lookalikes[l.Name] || pl.Unread[l.Name] || pl.trusted == 0 || !pl.surveyed(pl.Site.Hosts...):
 				pl.leaveOpen(target)
+			case pl.orphaned(l, seat, orphans()):
 			default:
 				tasks = append(tasks, &Task{Pod: pl.newPod(l, seat)})
 			}

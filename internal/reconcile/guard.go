@@ -30,6 +30,9 @@ func (pl *planner) churns() ([]*churn, map[string]*churn) {
 	byLab := map[string]*churn{}
 	for i := range pl.Pods {
 		p := &pl.Pods[i]
+		if pl.labs[p.Lab] == nil && (pl.Invalid[p.Lab] || pl.Unread[p.Lab]) {
+			continue
+		}
 		c := byLab[p.Lab]
 		if c == nil {
 			c = &churn{lab: p.Lab}

@@ -142,7 +142,7 @@ func (p *Pod) Stamp(site string, m *Machine) inventory.Stamp {
 	record.Password, record.Hosts, record.Filtered, record.Unplugged, record.Machines = "", "", "", nil, []Machine{machine}
 	return inventory.Stamp{
 		Version: inventory.StampVersion, Site: site, UUID: m.UUID,
-		Lab: p.Lab, Seat: p.Seat, Machine: m.Name, Retired: m.Retired, Record: encode(record),
+		Lab: p.Lab, Seat: p.Seat, Machine: m.Name, Retired: m.Retired, Revision: m.Revision, Record: encode(record),
 	}
 }
 

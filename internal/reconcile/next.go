@@ -111,6 +111,11 @@ func (pl *planner) tend(p *Pod) {
 		if p.Live() {
 			pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: "left as it is until its host's state is known"})
 		}
+	case pl.overtaken[p.ID]:
+		pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: "left as it is until the state file is up to date"})
+	case pl.labs[p.Lab] == nil && (pl.Invalid[p.Lab] || pl.Unread[p.Lab]):
+		// After a recovery there is no accepted spec to fall back on.
+		pl.leaveOpen(p.Target())
 	case doubled:
 		pl.hold(Hold{
 			Target: p.Target(), Host: p.Host, Reason: "there is a second copy of it on " + twin,

@@ -123,6 +123,8 @@ type Progress struct {
 	// defaults to a definition, so its own XML cannot be compared.
 	Defined string `json:"defined,omitempty"`
 	Stamped string `json:"stamped,omitempty"`
+	// Revision is that of the latest stamp that the host may have.
+	Revision int `json:"revision,omitempty"`
 	// Obeyed is the id of the last intent about its power that was carried out.
 	Obeyed int64 `json:"obeyed,omitempty"`
 	Lease  Lease `json:"lease,omitzero"`

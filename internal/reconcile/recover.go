@@ -1,12 +1,14 @@
 package reconcile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"vclab/inventory"
 )
@@ -19,31 +21,32 @@ type Recovery struct {
 	Machines []Target
 	// Superseded are pods of which no host has anything, and whose seats have had a new pod since.
 	Superseded []Pod
-	// Rivals has, for each host, the markers of other ledgers.
-	Rivals map[string][]string
+	// Markers has each host's present markers. Even this ledger's own must go: it may be a copy.
+	Markers map[string][]string
+	// Foreign is whether any of them is another ledger's.
+	Foreign bool
 	// Orphans are the site's disks that no domain accounts for. They are left alone.
 	Orphans []Orphan
-}
-
-// Orphan is a disk without a domain.
-type Orphan struct {
-	Host   string `json:"host"`
-	Volume string `json:"volume"`
 }
 
 // Recover works out the ledger from the domains' stamps. It needs a survey of
 // every host: the pods of a silent one would be created again.
 func Recover(in Input) (Recovery, error) {
-	r := Recovery{Rivals: map[string][]string{}}
+	r := Recovery{Markers: map[string][]string{}}
 	pods, changed, homes := map[string]*Pod{}, map[string]bool{}, map[string]string{}
 	for i := range in.Pods {
 		pods[in.Pods[i].ID] = new(in.Pods[i].Clone())
 	}
+	v, daemons := newView(in), map[string]string{}
 	for _, spec := range in.Site.Hosts {
 		survey := in.Surveys[spec.Name]
 		if err := r.checkHost(in, survey); err != nil {
 			return r, fmt.Errorf("host %s: %w", spec.Name, err)
 		}
+		if first, twice := daemons[daemon(survey)]; twice {
+			return r, fmt.Errorf("hosts %s and %s are the same host and pool; remove one from lab.toml", first, spec.Name)
+		}
+		daemons[daemon(survey)] = spec.Name
 		for _, d := range survey.Domains {
 			if !d.Of(in.Site.Name) {
 				continue
@@ -56,7 +59,16 @@ func Recover(in Input) (Recovery, error) {
 				return r, fmt.Errorf("%s is on both %s and %s; find out which has the student's work, and undefine the other with virsh", stamped.Target(), home, spec.Name)
 			}
 			homes[stamped.ID] = spec.Name
-			if merge(pods, stamped, d, in.Site.Name) {
+			if c := v.cycle(stamped.Lab); c != nil {
+				// What it holds may be this session's work.
+				open, _ := c.session(in.Now, time.Time{})
+				stamped.Machines[0].Lease.Bell = open.Start
+			}
+			merged, err := merge(pods, stamped, d, survey.Pool)
+			if err != nil {
+				return r, err
+			}
+			if merged {
 				changed[stamped.ID], r.Machines = true, append(r.Machines, stamped.TargetOf(&stamped.Machines[0]))
 			}
 		}
@@ -71,13 +83,13 @@ func (r *Recovery) checkHost(in Input, survey inventory.Host) error {
 	}
 	own := Marker(in.Site.Name, in.Controller)
 	for _, v := range survey.Pool.Volumes {
-		if v.Name != own && strings.HasPrefix(v.Name, Marker(in.Site.Name, "")) {
-			r.Rivals[survey.Name] = append(r.Rivals[survey.Name], v.Name)
+		if strings.HasPrefix(v.Name, Marker(in.Site.Name, "")) {
+			r.Markers[survey.Name], r.Foreign = append(r.Markers[survey.Name], v.Name), r.Foreign || v.Name != own
 		}
 	}
 	used := slices.ContainsFunc(survey.Domains, func(d inventory.Domain) bool { return d.Of(in.Site.Name) }) ||
 		slices.ContainsFunc(in.Hosts, func(h HostRecord) bool { return h.Name == survey.Name })
-	if used && !survey.Pool.Has(own) && r.Rivals[survey.Name] == nil {
+	if used && r.Markers[survey.Name] == nil {
 		return errUnmarked
 	}
 	return nil
@@ -91,45 +103,41 @@ func readStamp(d inventory.Domain, host inventory.Host) (p Pod, err error) {
 		return p, fmt.Errorf("its metadata is version %d, and this vclab knows %d at most: upgrade vclab", d.Stamp.Version, inventory.StampVersion)
 	}
 	if err := json.Unmarshal([]byte(d.Stamp.Record), &p); err != nil || p.ID == "" || len(p.Machines) != 1 || p.Machines[0].UUID != d.UUID {
-		return p, errors.New("its metadata is damaged; undefine it with virsh, which keeps its disk")
+		return p, errors.New("its metadata is damaged; undefine it with virsh, which keeps its disk, and its seat is then held")
 	}
 	p.Host = host.Name
 	return p, nil
 }
 
-// merge takes a stamp into the ledger's pods, unless it is one that this ledger wrote.
-func merge(pods map[string]*Pod, stamped Pod, d inventory.Domain, site string) bool {
-	m := stamped.Machines[0]
-	old, hash := pods[stamped.ID], deriveID("", d.Stamp.Record)
-	if old == nil {
-		old = &Pod{}
+// merge takes a stamp into the ledger's pods, unless the ledger is as new.
+func merge(pods map[string]*Pod, stamped Pod, d inventory.Domain, pool inventory.Pool) (bool, error) {
+	m, old := stamped.Machines[0], cmp.Or(pods[stamped.ID], &Pod{})
+	if old.Host == stamped.Host && slices.ContainsFunc(old.Machines, func(o Machine) bool { return o.ID == m.ID && o.Revision >= d.Stamp.Revision }) {
+		return false, nil
 	}
-	at := slices.IndexFunc(old.Machines, func(o Machine) bool { return o.ID == m.ID })
-	if at >= 0 && old.Host == stamped.Host && (old.Machines[at].Stamped == hash || old.stampHash(site, &old.Machines[at]) == hash) {
-		return false
+	if namesake := old.Machine(m.Name); namesake != nil && namesake.ID != m.ID && pool.Has(namesake.Disk) {
+		return false, fmt.Errorf("%s has two disks on %s, %s and %s; move the one without the student's work out of the pool",
+			stamped.TargetOf(&m), stamped.Host, namesake.Disk, m.Disk)
 	}
 	// How its guest stands is not known, so the next apply listens for it afresh.
-	m.Progress = Progress{Built: true, Used: true, Primed: true, Defined: m.definitionHash(), Stamped: hash}
-	stamped.Password, stamped.Machines = old.Password, slices.Clone(old.Machines)
-	if at >= 0 {
-		stamped.Machines[at] = m
-	} else {
-		stamped.Machines = append(stamped.Machines, m)
+	m.Progress = Progress{
+		Built: true, Used: true, Primed: true, Defined: m.definitionHash(), Stamped: deriveID("", d.Stamp.Record), Revision: d.Stamp.Revision, Lease: m.Lease,
 	}
+	others := slices.DeleteFunc(slices.Clone(old.Machines), func(o Machine) bool { return o.ID == m.ID || o.Name == m.Name })
+	stamped.Password, stamped.Machines = old.Password, append(others, m)
 	pods[stamped.ID] = &stamped
-	return true
+	return true, nil
 }
 
 func (r *Recovery) conclude(in Input, pods map[string]*Pod, changed map[string]bool, homes map[string]string) error {
 	present := func(p *Pod) bool {
 		return homes[p.ID] != "" || slices.ContainsFunc(p.Machines, func(m Machine) bool { return in.Surveys[p.Host].Pool.Has(m.Disk) })
 	}
-	seats, disks := map[Target]*Pod{}, map[Orphan]bool{}
+	seats := map[Target]*Pod{}
+	var all []Pod
 	for _, id := range slices.Sorted(maps.Keys(pods)) {
 		p, other := pods[id], seats[pods[id].Target()]
-		for i := range p.Machines {
-			disks[Orphan{p.Host, p.Machines[i].Disk}] = true
-		}
+		all = append(all, *p)
 		if changed[id] {
 			r.Pods = append(r.Pods, *p)
 		}
@@ -145,12 +153,6 @@ func (r *Recovery) conclude(in Input, pods map[string]*Pod, changed map[string]b
 				p.Target(), other.Host, p.Host)
 		}
 	}
-	for _, spec := range in.Site.Hosts {
-		for _, v := range in.Surveys[spec.Name].Pool.Volumes {
-			if o := (Orphan{spec.Name, v.Name}); strings.HasPrefix(v.Name, volumePrefix(in.Site.Name)) && strings.HasSuffix(v.Name, ".qcow2") && !disks[o] {
-				r.Orphans = append(r.Orphans, o)
-			}
-		}
-	}
+	r.Orphans = findOrphans(in, all)
 	return nil
 }

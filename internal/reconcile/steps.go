@@ -59,8 +59,10 @@ func (pl *planner) provide(t *Task, m *Machine) bool {
 	d, _ := pl.domain(p, m)
 	switch stale := m.Defined != m.definitionHash() || !pool.Has(m.Seed); {
 	case !defined || stale && d.Power == inventory.Off:
+		m.Revision++
 		t.step(Define, m.Name)
 	case m.Stamped != p.stampHash(pl.site, m):
+		m.Revision++
 		t.step(Restamp, m.Name)
 	}
 	return true

@@ -34,6 +34,8 @@ type view struct {
 	known map[string]*Pod
 	// twins maps a pod's id to a host, not its home, that has one of its domains.
 	twins map[string]string
+	// overtaken has the ids of pods of which a host knows more than the ledger.
+	overtaken map[string]bool
 	// rival is set if another controller has claimed a host: nothing may be done.
 	rival *Hold
 	// outdated is set if a host has machines that the ledger lacks: nothing may be created.
@@ -53,7 +55,7 @@ func newView(in Input) *view {
 	v := &view{
 		Input: in, site: in.Site.Name, renamed: map[string]bool{},
 		labs: map[string]*Lab{}, pods: make(map[Target]*Pod, len(in.Pods)), hosts: map[string]*hostView{},
-		known: make(map[string]*Pod, len(in.Pods)), twins: map[string]string{},
+		known: make(map[string]*Pod, len(in.Pods)), twins: map[string]string{}, overtaken: map[string]bool{},
 	}
 	for i := range in.Labs {
 		v.labs[in.Labs[i].Name] = &in.Labs[i]
@@ -94,12 +96,11 @@ func (v *view) weigh(h *hostView, seen inventory.Host, daemons map[string]string
 		doubt(seen.Problem, "")
 		return
 	}
-	daemon := seen.Hostname + " " + seen.Pool.UUID
-	if first, ok := daemons[daemon]; ok {
+	if first, ok := daemons[daemon(seen)]; ok {
 		doubt("it is the same host and pool as "+first, "remove one of the two from lab.toml")
 		return
 	}
-	daemons[daemon] = h.Name
+	daemons[daemon(seen)] = h.Name
 	v.findRival(h.Name, seen.Pool)
 	if marker := Marker(v.site, v.Controller); h.record != nil && !seen.Pool.Has(marker) {
 		doubt(fmt.Sprintf("pool %q lacks the marker %s, so it is not the storage that vclab has been using", h.Pool, marker),
@@ -114,15 +115,30 @@ func (v *view) weigh(h *hostView, seen inventory.Host, daemons map[string]string
 		switch p := v.known[d.UUID]; {
 		case p != nil && p.Host != h.Name:
 			v.twins[p.ID] = h.Name
-		case p == nil && d.Of(v.site) && v.outdated == nil:
-			v.outdated = &Hold{
-				Host:   h.Name,
-				Reason: fmt.Sprintf("domain %s is this site's, but the state file does not know it; nothing will be created", d.Name),
-				Remedy: "put the latest state folder back, or bring this one up to date with vclab recover",
-			}
+		case p == nil && d.Of(v.site):
+			v.noteOutdated(h.Name, d.Name+" is this site's, but the state file does not know it")
+		}
+	}
+	for _, d := range v.Surveys[h.Name].Domains {
+		p := v.known[d.UUID]
+		if p != nil && d.Of(v.site) && slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.UUID == d.UUID && m.Revision < d.Stamp.Revision }) {
+			v.overtaken[p.ID] = true
+			v.noteOutdated(h.Name, d.Name+" has changed since the state file was written")
 		}
 	}
 }
+
+func (v *view) noteOutdated(host, domain string) {
+	if v.outdated == nil {
+		v.outdated = &Hold{
+			Host: host, Reason: "domain " + domain + "; nothing will be created",
+			Remedy: "put the latest state folder back, or bring this one up to date with vclab recover",
+		}
+	}
+}
+
+// daemon is the same for two names of one host and pool.
+func daemon(h inventory.Host) string { return h.Hostname + " " + h.Pool.UUID }
 
 func (v *view) findRival(host string, pool inventory.Pool) {
 	prefix := Marker(v.site, "")

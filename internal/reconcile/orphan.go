@@ -1,0 +1,54 @@
+package reconcile
+
+import "strings"
+
+// Orphan is a disk of the site's that the ledger does not know.
+type Orphan struct {
+	Host   string `json:"host"`
+	Volume string `json:"volume"`
+}
+
+// findOrphans lists the disks in the hosts' pools that none of the pods has.
+func findOrphans(in Input, pods []Pod) []Orphan {
+	known := map[Orphan]bool{}
+	for i := range pods {
+		for _, m := range pods[i].Machines {
+			for _, volume := range append([]string{m.Disk}, m.Scrap...) {
+				known[Orphan{pods[i].Host, volume}] = true
+			}
+		}
+	}
+	var orphans []Orphan
+	for _, h := range in.Site.Hosts {
+		for _, v := range in.Seen[h.Name].Pool.Volumes {
+			if o := (Orphan{h.Name, v.Name}); strings.HasPrefix(v.Name, volumePrefix(in.Site.Name)) && strings.HasSuffix(v.Name, ".qcow2") && !known[o] {
+				orphans = append(orphans, o)
+			}
+		}
+	}
+	return orphans
+}
+
+// orphans returns them by the label in their names.
+func (v *view) orphans() map[string]Orphan {
+	byLabel := map[string]Orphan{}
+	for _, o := range findOrphans(v.Input, v.Pods) {
+		label, _, _ := strings.Cut(strings.TrimPrefix(o.Volume, volumePrefix(v.site)), ".")
+		byLabel[label] = o
+	}
+	return byLabel
+}
+
+// orphaned holds a seat whose work may be on an orphan, which a blank disk would hide.
+func (pl *planner) orphaned(l *Lab, seat string, orphans map[string]Orphan) bool {
+	for i := 0; len(orphans) > 0 && i < len(l.Machines); i++ {
+		if o, ok := orphans[slug(l.Name, seat, l.Machines[i].Name)]; ok {
+			pl.hold(Hold{
+				Target: Target{Lab: l.Name, Seat: seat}, Host: o.Host, Reason: "disk " + o.Volume + " seems to be its own, but the state file does not know it",
+				Remedy: "put the latest state folder back; or keep the file somewhere outside the pool, and the seat gets a blank disk",
+			})
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,43 @@
+package store
+
+import (
+	"crypto/rand"
+	"database/sql"
+	"slices"
+	"strings"
+	"time"
+
+	"vclab/internal/reconcile"
+)
+
+// Recover writes a recovery, all or none, and returns the ledger's new id. The
+// old one may be shared with the folder that this is a backup of.
+func (s *Store) Recover(r reconcile.Recovery, now time.Time) (controller string, err error) {
+	controller = strings.ToLower(rand.Text())
+	return controller, s.write(func(tx *sql.Tx) error {
+		// All go before any comes back, since they may have swapped names.
+		for _, p := range slices.Concat(r.Superseded, r.Pods) {
+			if _, err := tx.Exec("DELETE FROM pods WHERE id = ?", p.ID); err != nil {
+				return err
+			}
+		}
+		for i := range r.Pods {
+			if err := putPod(tx, &r.Pods[i]); err != nil {
+				return err
+			}
+		}
+		// What was pending in a backup has long since been done, or thought better of.
+		if err := dropIntents(tx, func(i reconcile.Intent) bool { return !i.Settled && i.Wish != reconcile.WishPause }); err != nil {
+			return err
+		}
+		var events []Event
+		for _, t := range r.Machines {
+			events = append(events, Event{At: now, Kind: Recovered, Target: t})
+		}
+		if err := addEvents(tx, events); err != nil {
+			return err
+		}
+		_, err := tx.Exec("UPDATE controller SET id = ?", controller)
+		return err
+	})
+}
