@@ -1,10 +1,8 @@
 package store
 
 import (
-	"crypto/rand"
 	"database/sql"
 	"slices"
-	"strings"
 	"time"
 
 	"vclab/internal/reconcile"
@@ -13,8 +11,7 @@ import (
 // Recover writes a recovery, all or none, and returns the ledger's new id. The
 // old one may be shared with the folder that this is a backup of.
 func (s *Store) Recover(r reconcile.Recovery, now time.Time) (controller string, err error) {
-	controller = strings.ToLower(rand.Text())
-	return controller, s.write(func(tx *sql.Tx) error {
+	err = s.write(func(tx *sql.Tx) error {
 		// All go before any comes back, since they may have swapped names.
 		for _, p := range slices.Concat(r.Superseded, r.Pods) {
 			if _, err := tx.Exec("DELETE FROM pods WHERE id = ?", p.ID); err != nil {
@@ -37,7 +34,7 @@ func (s *Store) Recover(r reconcile.Recovery, now time.Time) (controller string,
 		if err := addEvents(tx, events); err != nil {
 			return err
 		}
-		_, err := tx.Exec("UPDATE controller SET id = ?", controller)
-		return err
+		return tx.QueryRow("UPDATE controller SET id = lower(hex(randomblob(8))) RETURNING id").Scan(&controller)
 	})
+	return controller, err
 }
