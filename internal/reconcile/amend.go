@@ -83,7 +83,7 @@ func (pl *planner) amendTrash(t *Task, m *Machine) {
 		t.change(Amend, m.Name)
 	case !m.Live() && !m.Purging && !wanted && pl.trashWish(&t.Pod, m) == WishPurge:
 		// Unless its lab has been read whole, the seat may be on its way back.
-		if pl.Invalid[t.Pod.Lab] || pl.Unread[t.Pod.Lab] {
+		if pl.unsure(t.Pod.Lab) {
 			pl.leaveOpen(t.Pod.Target())
 			return
 		}

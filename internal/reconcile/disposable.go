@@ -9,7 +9,7 @@ import (
 
 // disposes is whether a pod's disks may be destroyed. While its lab cannot be
 // read, the admin may have taken that back.
-func (v *view) disposes(p *Pod) bool { return p.Disposable && !v.Invalid[p.Lab] && !v.Unread[p.Lab] }
+func (v *view) disposes(p *Pod) bool { return p.Disposable && !v.unsure(p.Lab) }
 
 // spent is whether the session or the lease for which a disposable machine's disk was used is over.
 func (pl *planner) spent(p *Pod, m *Machine) bool {

@@ -113,7 +113,7 @@ func (pl *planner) tend(p *Pod) {
 		}
 	case pl.overtaken[p.ID]:
 		pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: "left as it is until the state file is up to date"})
-	case pl.labs[p.Lab] == nil && (pl.Invalid[p.Lab] || pl.Unread[p.Lab]):
+	case pl.labs[p.Lab] == nil && pl.unsure(p.Lab):
 		// After a recovery there is no accepted spec to fall back on.
 		pl.leaveOpen(p.Target())
 	case doubled:

@@ -154,6 +154,9 @@ func (v *view) findRival(host string, pool inventory.Pool) {
 	}
 }
 
+// unsure is whether lab.toml may say something of a lab that has not been accepted.
+func (v *view) unsure(lab string) bool { return v.Invalid[lab] || v.Unread[lab] }
+
 // domain returns what the pod's home host says of a machine. Its Power is
 // Unknown if the host is in doubt or has no such domain.
 func (v *view) domain(p *Pod, m *Machine) (d inventory.Domain, defined bool) {

@@ -12,7 +12,7 @@ import (
 	"vclab/inventory"
 )
 
-// MaxSize is the storage to charge for one seed. No seed is larger.
+// MaxSize is the most that a seed takes.
 const MaxSize inventory.Bytes = 512 * inventory.KiB
 
 // Config is what one machine is told about itself.

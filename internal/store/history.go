@@ -59,12 +59,9 @@ func withUntolled(tx *sql.Tx, p report.Period, bells []report.Bell) ([]report.Be
 		have[key{b.Lab, b.Start}] = true
 	}
 	for _, l := range labs {
-		if l.Timetable == nil || len(l.Seats) == 0 {
-			continue
-		}
 		// Of sessions that share a bell, the longest counts.
-		for _, s := range slices.Backward(l.Timetable.Sessions) {
-			if k := (key{l.Name, s.Start.UTC()}); nanos(s.Start) > tolled && p.Holds(s.Start) && !have[k] {
+		for _, s := range slices.Backward(untolled(&l, instant(tolled))) {
+			if k := (key{l.Name, s.Start.UTC()}); p.Holds(s.Start) && !have[k] {
 				have[k], bells = true, append(bells, report.Bell{Lab: l.Name, Start: s.Start, End: s.End, Seats: len(l.Seats)})
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"vclab/internal/reconcile"
+	"vclab/sched"
 )
 
 const (
@@ -46,12 +47,21 @@ func (s *Store) Upkeep(labs []reconcile.Lab, now time.Time, unattended bool) err
 	})
 }
 
-func toll(tx *sql.Tx, l *reconcile.Lab, since, now time.Time) error {
-	if l.Timetable == nil || len(l.Seats) == 0 || since.IsZero() {
+// untolled returns the lab's sessions whose bells come after the last Upkeep. Before the first, none count.
+func untolled(l *reconcile.Lab, tolled time.Time) []sched.Session {
+	if l.Timetable == nil || len(l.Seats) == 0 || tolled.IsZero() {
 		return nil
 	}
-	for _, s := range l.Timetable.Sessions {
-		if s.Start.After(since) && !s.Start.After(now) {
+	sessions := l.Timetable.Sessions
+	if i := slices.IndexFunc(sessions, func(s sched.Session) bool { return s.Start.After(tolled) }); i >= 0 {
+		return sessions[i:]
+	}
+	return nil
+}
+
+func toll(tx *sql.Tx, l *reconcile.Lab, since, now time.Time) error {
+	for _, s := range untolled(l, since) {
+		if !s.Start.After(now) {
 			if _, err := tx.Exec("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?)", l.Name, nanos(s.Start), nanos(s.End), len(l.Seats)); err != nil {
 				return err
 			}
