@@ -13,6 +13,7 @@ const defaultOvercommit = 4
 var hostKeys = []string{
 	"uri", "pool", "accel", "labels", "bridges", "capacity", "reserve",
 	"cpu_overcommit", "memory_overcommit", "ignore_stopped", "draining", "watts",
+	"migration_address", "migration_tls", "ssh", "max_moves", "sleep", "wake",
 }
 
 var accels = []string{"kvm", "tcg"}
@@ -51,6 +52,7 @@ func readHost(t table) Host {
 		h.IdleWatts = float64(watts.get("idle").required("120").integer(0, maxWatts))
 		h.PeakWatts = float64(watts.get("peak").required("400").integer(max(int64(h.IdleWatts), 1), maxWatts))
 	}
+	readMoving(t, &h)
 	bridges, _ := t.get("bridges").list(maxBridges)
 	for _, b := range bridges {
 		h.Bridges = append(h.Bridges, bridgeName.read(b))

@@ -43,5 +43,9 @@ const (
 	minBandwidth inventory.BitRate = 8e3
 	maxBandwidth inventory.BitRate = 10e12
 
-	maxTimeout = 24 * time.Hour
+	maxHostMoves      = 16
+	maxRebalanceMoves = 10_000
+
+	maxTimeout  = 24 * time.Hour
+	maxCooldown = 365 * 24 * time.Hour
 )

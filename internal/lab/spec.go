@@ -34,6 +34,23 @@ type Site struct {
 	ApplyEvery time.Duration `json:"apply_every,omitempty"`
 	Uplink     Uplink        `json:"uplink"`
 	Hosts      []Host        `json:"hosts"` // sorted by name
+	// Rebalance is nil if lab.toml has no such table.
+	Rebalance *Rebalance `json:"rebalance,omitempty"`
+}
+
+// Rebalance is the [rebalance] table.
+type Rebalance struct {
+	// Above is the forecast imbalance over which apply evens out the load. 0 leaves that to vclab rebalance.
+	Above float64 `json:"above,omitempty"`
+	// The next fields are as in balance.Options.
+	Aim      string  `json:"aim"`
+	By       string  `json:"by"`
+	Strategy string  `json:"strategy"`
+	MinGain  float64 `json:"min_gain"`
+	// MaxMoves is the most pods that one rebalance moves, or that apply moves within one Cooldown.
+	MaxMoves int `json:"max_moves"`
+	// Cooldown is how long a pod stays put after a move.
+	Cooldown time.Duration `json:"cooldown"`
 }
 
 // Zone returns the site's time zone, or the machine's if it names none.
@@ -67,7 +84,21 @@ type Host struct {
 	// IdleWatts and PeakWatts are its draw when empty and when full, if the admin knows them.
 	IdleWatts float64 `json:"idle_watts,omitempty"`
 	PeakWatts float64 `json:"peak_watts,omitempty"`
+	// MigrationAddress is its address on a network that guests' memory may cross in clear.
+	MigrationAddress string `json:"migration_address,omitempty"`
+	// MigrationTLS is whether its QEMU has certificates for migration.
+	MigrationTLS bool `json:"migration_tls,omitempty"`
+	// SSH is a login as [USER@]HOST[:PORT], if URI is not one.
+	SSH string `json:"ssh,omitempty"`
+	// MaxMoves limits the pods on their way to or from it at once. 0 stands for DefaultMaxMoves.
+	MaxMoves int `json:"max_moves,omitempty"`
+	// Sleep and Wake are shell commands, run on the controller, that power it down and up. It has both or neither.
+	Sleep string `json:"sleep,omitempty"`
+	Wake  string `json:"wake,omitempty"`
 }
+
+// DefaultMaxMoves keeps a link busy through the pauses of each move, and leaves most of the daemon's workers free.
+const DefaultMaxMoves = 4
 
 // Image is one [images.NAME] table.
 type Image struct {
