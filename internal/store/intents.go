@@ -3,18 +3,19 @@ package store
 import (
 	"database/sql"
 	"slices"
+	"strings"
 
 	"vclab/internal/reconcile"
 )
 
 // Ask records intents, and returns their ids. One that stands replaces the
-// earlier ones of its kind that it covers.
+// earlier ones of its kind that it covers, if they name the same host.
 func (s *Store) Ask(intents []reconcile.Intent) ([]int64, error) {
 	ids := make([]int64, len(intents))
 	err := s.write(func(tx *sql.Tx) error {
 		err := dropIntents(tx, func(old reconcile.Intent) bool {
 			return slices.ContainsFunc(intents, func(i reconcile.Intent) bool {
-				return i.Stands() && i.Target.Covers(old.Target) && (i.Wish == old.Wish || i.Wish.Power() && old.Wish.Power())
+				return i.Stands() && i.Host == old.Host && i.Target.Covers(old.Target) && (i.Wish == old.Wish || i.Wish.Power() && old.Wish.Power())
 			})
 		})
 		if err != nil {
@@ -22,12 +23,14 @@ func (s *Store) Ask(intents []reconcile.Intent) ([]int64, error) {
 		}
 		for n, i := range intents {
 			t := i.Target
-			err := tx.QueryRow("INSERT INTO intents (wish, lab, seat, machine, at, until, length, who) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-				i.Wish, t.Lab, t.Seat, t.Machine, nanos(i.At), nanos(i.Until), i.For, i.By).Scan(&ids[n])
+			err := tx.QueryRow(`INSERT INTO intents (wish, lab, seat, machine, host, disk, at, until, length, who)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
+				i.Wish, t.Lab, t.Seat, t.Machine, i.Host, i.Disk, nanos(i.At), nanos(i.Until), i.For, i.By).Scan(&ids[n])
 			if err != nil {
 				return err
 			}
-			if err := addEvents(tx, []Event{{At: i.At, Kind: Asked, Target: t, Who: i.By, Detail: string(i.Wish)}}); err != nil {
+			detail := strings.TrimSpace(string(i.Wish) + " " + i.Disk)
+			if err := addEvents(tx, []Event{{At: i.At, Kind: Asked, Target: t, Host: i.Host, Who: i.By, Detail: detail}}); err != nil {
 				return err
 			}
 		}
@@ -46,10 +49,10 @@ func (s *Store) Intents() (intents []reconcile.Intent, err error) {
 }
 
 func readIntents(tx *sql.Tx) ([]reconcile.Intent, error) {
-	rows, err := tx.Query("SELECT id, wish, lab, seat, machine, at, until, length, who, settled FROM intents ORDER BY id")
+	rows, err := tx.Query("SELECT id, wish, lab, seat, machine, host, disk, at, until, length, who, settled FROM intents ORDER BY id")
 	return collect(rows, err, func(i *reconcile.Intent) error {
 		var at, until int64
-		err := rows.Scan(&i.ID, &i.Wish, &i.Target.Lab, &i.Target.Seat, &i.Target.Machine, &at, &until, &i.For, &i.By, &i.Settled)
+		err := rows.Scan(&i.ID, &i.Wish, &i.Target.Lab, &i.Target.Seat, &i.Target.Machine, &i.Host, &i.Disk, &at, &until, &i.For, &i.By, &i.Settled)
 		i.At, i.Until = instant(at), instant(until)
 		return err
 	})

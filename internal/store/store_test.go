@@ -110,3 +110,26 @@ func TestWishAboutPowerReplacesThoseItCovers(t *testing.T) {
 		t.Errorf("the events of a/1 are %+v", events)
 	}
 }
+
+func TestWishAboutAHostReplacesOnlyThatHosts(t *testing.T) {
+	s := create(t, t.TempDir())
+	for _, i := range []reconcile.Intent{
+		{Wish: reconcile.WishDrain, Host: "h1"},
+		{Wish: reconcile.WishDrain, Host: "h2"},
+		{Wish: reconcile.WishDrain, Host: "h1"},
+		{Wish: reconcile.WishPurgeDisk, Host: "h2", Disk: "d1"},
+	} {
+		_, err := s.Ask([]reconcile.Intent{i})
+		must(t, err)
+	}
+	got, err := s.Intents()
+	must(t, err)
+	if len(got) != 3 || got[0].Host != "h2" || got[1].Host != "h1" || got[2].Disk != "d1" {
+		t.Errorf("the intents are %+v", got)
+	}
+	events, err := s.Events(reconcile.Target{}, time.Time{}, 1)
+	must(t, err)
+	if e := events[0]; e.Host != "h2" || e.Detail != "purge-disk d1" {
+		t.Errorf("the last event is %+v", e)
+	}
+}
