@@ -73,9 +73,9 @@ func (a *app) report(s *site, ledger control.Ledger, labs []string, f reportFlag
 			}
 		}
 	}
-	scope := report.Scope{Site: ledger.Site.Name, Zone: a.zone, Period: period, Only: labs}
+	scope := report.Scope{Site: ledger.Site.Name, Zone: a.zone, Period: period, Only: labs, IdleWatts: map[string]float64{}}
 	for _, h := range ledger.Site.Hosts {
-		scope.Hosts = append(scope.Hosts, h.Name)
+		scope.Hosts, scope.IdleWatts[h.Name] = append(scope.Hosts, h.Name), h.IdleWatts
 	}
 	return report.New(history, scope), nil
 }
@@ -145,6 +145,10 @@ func (a *app) printReport(r report.Report, f reportFlags) error {
 	}
 	fmt.Fprintf(a.stdout, "\n%s:\n", plain(r.HostNote()))
 	a.printReportTable(r.HostTable())
+	if r.Saved != nil {
+		fmt.Fprintf(a.stdout, "\n%s:\n", r.Saved.Summary())
+		a.printReportTable(r.Saved.Table())
+	}
 	return nil
 }
 

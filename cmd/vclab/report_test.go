@@ -37,6 +37,7 @@ func TestReportFitsATerminalAndHoldsNoFormula(t *testing.T) {
 			Lab: "=net", Host: "h1", Cause: reconcile.ForClass, Bell: bell, Machines: 1,
 			Requested: at(-10), Dispatched: at(20), Ready: at(21), Released: at(135),
 		}},
+		Sleeps: []report.Sleep{{Host: "h1", From: at(180), Until: at(270)}},
 	}, report.Scope{Zone: time.UTC, Period: report.Period{Since: bell, Until: at(600)}})
 	for flags, want := range map[reportFlags]string{
 		{}:           "Tue 2027-01-12  0 of 1000 ready at 09:00  1     21m00s    999     30m00s   31m00s    2h25m\n",
@@ -46,6 +47,9 @@ func TestReportFitsATerminalAndHoldsNoFormula(t *testing.T) {
 		var out strings.Builder
 		if err := (&app{stdout: &out}).printReport(r, flags); err != nil || !strings.Contains(out.String(), want) {
 			t.Errorf("%v; want %q in\n%s", err, want, &out)
+		}
+		if !flags.csv && !strings.Contains(out.String(), "\n1.5 host-hours saved by sleeping:\n\nHOST  HOURS ASLEEP\nh1    1.5\n") {
+			t.Errorf("no savings in\n%s", &out)
 		}
 		for line := range strings.Lines(out.String()) {
 			if len(line) > 100 {

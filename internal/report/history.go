@@ -17,8 +17,15 @@ func (p Period) Holds(t time.Time) bool { return !t.Before(p.Since) && t.Before(
 
 // History is what was recorded, in any order.
 type History struct {
-	Boots []Boot
-	Bells []Bell
+	Boots  []Boot
+	Bells  []Bell
+	Sleeps []Sleep
+}
+
+// Sleep is a time for which a host was powered down. Until is zero while it lasts.
+type Sleep struct {
+	Host        string
+	From, Until time.Time
 }
 
 // Boot is one start or resumption of one machine.

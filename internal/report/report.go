@@ -16,6 +16,8 @@ type Report struct {
 	Period
 	Labs  []Lab  `json:"labs"`
 	Hosts []Host `json:"hosts"`
+	// Saved is nil if no host slept.
+	Saved *Savings `json:"saved,omitempty"`
 	// Only names the labs to which everything is limited, the hosts' use included.
 	Only []string `json:"only,omitempty"`
 }
@@ -50,6 +52,8 @@ type Scope struct {
 	Period
 	// Hosts are listed even if nothing ran on them.
 	Hosts []string
+	// IdleWatts has the draw of each host for which it is known.
+	IdleWatts map[string]float64
 	// Only, unless empty, has the only labs of interest.
 	Only []string
 }
@@ -82,7 +86,7 @@ func New(h History, s Scope) Report {
 			hosts[b.Host] = append(hosts[b.Host], b)
 		}
 	}
-	r := Report{Site: s.Site, Period: s.Period, Labs: []Lab{}, Hosts: []Host{}, Only: s.Only}
+	r := Report{Site: s.Site, Period: s.Period, Labs: []Lab{}, Hosts: []Host{}, Saved: savings(h.Sleeps, s), Only: s.Only}
 	for _, name := range slices.Sorted(maps.Keys(labs)) {
 		if l := labs[name].sum(name, s); len(l.Sessions)+len(l.Starts) > 0 {
 			r.Labs = append(r.Labs, l)

@@ -27,6 +27,12 @@ func (r Report) Tidy() Table {
 		of.use("cpus", h.CPUs)
 		of.use("memory", h.Memory)
 	}
+	if r.Saved != nil {
+		subject{table: &t}.saving(r.Saved.Saving)
+		for _, h := range r.Saved.Hosts {
+			subject{table: &t, host: h.Name}.saving(h.Saving)
+		}
+	}
 	return t
 }
 
@@ -46,6 +52,13 @@ func (s subject) count(measure string, n int) { s.add(measure, "count", float64(
 func (s subject) use(measure string, u Use) {
 	s.add(measure, "mean", u.Mean)
 	s.add(measure, "peak", u.Peak)
+}
+
+func (s subject) saving(saved Saving) {
+	s.add("saved", "host_hours", saved.Hours)
+	if saved.KWh > 0 {
+		s.add("saved", "kwh", saved.KWh)
+	}
 }
 
 func (s subject) readiness(r Readiness) {

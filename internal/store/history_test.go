@@ -94,6 +94,29 @@ func TestHistoryIsBounded(t *testing.T) {
 	}
 }
 
+func TestSleepIsOneRowUntilItIsTooOld(t *testing.T) {
+	s := create(t, t.TempDir())
+	h1, h2 := reconcile.HostRecord{Name: "h1", CopyRate: 7}, reconcile.HostRecord{Name: "h2"}
+	must(t, s.PutSleep(h1, firstBell, time.Time{}))
+	must(t, s.PutSleep(h1, firstBell, firstBell.Add(day), store.Event{At: firstBell.Add(day), Host: "h1"}))
+	must(t, s.PutSleep(h2, time.Time{}, time.Time{}))
+	must(t, s.PutSleep(h2, firstBell, time.Time{}))
+	r, err := s.Records()
+	must(t, err)
+	events, err := s.Events(reconcile.Target{}, firstBell, 0)
+	must(t, err)
+	if len(r.Hosts) != 2 || r.Hosts[0].CopyRate != 7 || len(events) != 1 {
+		t.Errorf("the hosts are %+v, and the events %+v", r.Hosts, events)
+	}
+	want := []report.Sleep{{Host: "h1", From: firstBell, Until: firstBell.Add(day)}, {Host: "h2", From: firstBell}}
+	for i, now := range []time.Time{firstBell.Add(2 * day), firstBell.Add(store.History + 2*day)} {
+		must(t, s.Upkeep(nil, now, false))
+		if diff := cmp.Diff(want[i:], history(t, s, firstBell, now).Sleeps); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
 // A year has 100 sessions of each lab. A lab has 50 pods of two machines, so 10,000 boots.
 const fillYear = `
 	CREATE TEMP TABLE n AS WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 99) SELECT i FROM n;

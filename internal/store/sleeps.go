@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"vclab/internal/reconcile"
+	"vclab/internal/report"
 )
 
 // PutSleep stores a host's record, some events and, unless from is zero, the
@@ -21,5 +22,15 @@ func (s *Store) PutSleep(h reconcile.HostRecord, from, until time.Time, events .
 			}
 		}
 		return addEvents(tx, events)
+	})
+}
+
+func readSleeps(tx *sql.Tx, p report.Period) ([]report.Sleep, error) {
+	rows, err := tx.Query("SELECT host, asleep, awake FROM sleeps WHERE asleep < ? AND (awake = 0 OR awake > ?)", nanos(p.Until), nanos(p.Since))
+	return collect(rows, err, func(s *report.Sleep) error {
+		var from, until int64
+		err := rows.Scan(&s.Host, &from, &until)
+		s.From, s.Until = instant(from), instant(until)
+		return err
 	})
 }
