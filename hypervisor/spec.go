@@ -31,6 +31,9 @@ type Config struct {
 	Name, URI, Pool string
 	Accel           string // "kvm" or "tcg"
 	Site            string
+	// SSH, if set, is a login on the host as [USER@]HOST[:PORT], for what libvirt's
+	// own connection cannot carry. A +ssh URI is one already.
+	SSH string
 	// Deadline bounds connecting and each call that only reads. Calls that do
 	// real work get longer, for as long as the daemon shows signs of life.
 	Deadline time.Duration

@@ -9,6 +9,8 @@ type Host struct {
 	Answered bool `json:"answered"`
 	// Problem says why the host did not answer, or cannot be trusted.
 	Problem string `json:"problem,omitempty"`
+	// Sleep is set on a host that vclab has powered down. The rest is then what it last said.
+	Sleep Sleep `json:"sleep,omitempty"`
 	// Hostname is the host's own name for itself.
 	Hostname string   `json:"hostname,omitempty"`
 	Pool     Pool     `json:"pool"`
@@ -17,6 +19,15 @@ type Host struct {
 	// volume, and only placement needs them.
 	Facts *Facts `json:"facts,omitempty"`
 }
+
+// Sleep is how far a host is from being awake.
+type Sleep string
+
+// The states of a host that has been told to sleep.
+const (
+	Falling Sleep = "falling" // it still answers
+	Asleep  Sleep = "asleep"
+)
 
 // Facts are a host's size and abilities.
 type Facts struct {

@@ -1,13 +1,17 @@
 package placement
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // candidates returns the hosts that are worth a look.
 func (c *Cluster) candidates(r *request) []int {
-	if r.Home == "" {
+	host := cmp.Or(r.Home, r.Only)
+	if host == "" {
 		return c.all
 	}
-	if i, ok := c.byName[r.Home]; ok {
+	if i, ok := c.byName[host]; ok {
 		return []int{i}
 	}
 	return nil

@@ -61,9 +61,9 @@ func (x *index) best(r *request) int {
 		x.leagues[shape] = nil
 	}
 	switch {
-	case len(r.With) > 0 && r.Home == "":
+	case len(r.With) > 0 && r.Home+r.Only == "":
 		return x.scan(r, x.group(r.With[0]).hosts)
-	case r.Home != "" || l == nil && x.left[shape] < worthIndexing:
+	case r.Home+r.Only != "" || l == nil && x.left[shape] < worthIndexing:
 		return x.scan(r, x.candidates(r))
 	case l == nil:
 		l = x.newLeague(r)

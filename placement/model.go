@@ -40,7 +40,7 @@ func (b *batch) newModel(c *Cluster, movable map[*request]bool) *model {
 		used[b.hosts[i]], all = true, all && b.hosts[i] >= 0
 	}
 	// A better packing needs no more empty hosts of one sort than this one uses in all.
-	pinned := slices.ContainsFunc(m.kinds, func(k kind) bool { return len(k.Pin) > 0 || k.Home != "" })
+	pinned := slices.ContainsFunc(m.kinds, func(k kind) bool { return len(k.Pin) > 0 || k.Home+k.Only != "" || len(k.Barred) > 0 })
 	sorts := map[string]int{}
 	for i := range c.hosts {
 		if h := *c.hosts[i].Host; all && !pinned && c.hosts[i].pods == 0 {

@@ -20,6 +20,8 @@ type Host struct {
 	Unfit string
 	// Draining hosts keep their pods, and take no new ones.
 	Draining bool
+	// Undrain, if set, is the command that would end that.
+	Undrain string
 
 	Labels     map[string]string
 	Hypervisor string   // "kvm", "tcg", "xen"
@@ -75,6 +77,10 @@ type Pod struct {
 	Home string
 	// Returning is set on a pod with a Home that has been away, so that the rules about groups bind it again.
 	Returning bool
+	// Only, if set, is the one host to try. Unlike a Home, it must meet all the Rules.
+	Only string
+	// Barred are the caller's own objections to hosts, such as to moving there.
+	Barred []Objection
 	// Waiting is set if somebody is waiting for the pod. Spread then weighs the time
 	// to copy its Files to a host against the wait on one that has them.
 	Waiting bool

@@ -69,6 +69,10 @@ func (h *load) labelled(r *request) bool {
 
 func (h *load) pinned(r *request) bool { return len(r.Pin) == 0 || slices.Contains(r.Pin, h.Name) }
 
+func (t trial) barred() int {
+	return slices.IndexFunc(t.r.Barred, func(o Objection) bool { return o.Host == t.h.Name })
+}
+
 // abilityRules and choiceRules depend on nothing that placing a pod changes. Of the
 // two, only the abilities bind a pod that is on its host already.
 var abilityRules = []rule{
@@ -101,7 +105,17 @@ var abilityRules = []rule{
 }
 
 var choiceRules = []rule{
-	{"draining", nil, func(t trial) bool { return !t.h.Draining }, func(trial) (string, bool) { return "it is draining", false }},
+	{"draining", nil, func(t trial) bool { return !t.h.Draining }, func(t trial) (string, bool) {
+		if t.h.Undrain != "" {
+			return "it is out of service (undo: " + t.h.Undrain + ")", false
+		}
+		return "it is draining", false
+	}},
+	{
+		"move", func(r *request) bool { return len(r.Barred) > 0 },
+		func(t trial) bool { return t.barred() < 0 },
+		func(t trial) (string, bool) { return t.r.Barred[t.barred()].Reason, false },
+	},
 	{
 		"hypervisor", func(r *request) bool { return r.Hypervisor != "" },
 		func(t trial) bool { return matches(t.r.Hypervisor, t.h.Hypervisor) },

@@ -74,7 +74,7 @@ func (a *app) openWith(open func(dir string) (*store.Store, error)) (*site, erro
 	}
 	s := &site{dir: dir, progress: newProgressLine(a.stderr, !a.verbose)}
 	s.Controller = &control.Controller{
-		Store: st, Load: a.load, Now: time.Now, Deadline: a.deadline, RetryAfter: time.Second, Log: zerolog.Nop(),
+		Store: st, Load: a.load, Now: time.Now, Shell: control.Shell, Deadline: a.deadline, RetryAfter: time.Second, Log: zerolog.Nop(),
 		Resolve: image.Cache{Dir: filepath.Join(dir, "images"), Progress: s.progress.reading}.Resolve,
 		Dial:    func(c hypervisor.Config) control.Host { return hypervisor.New(c) },
 	}

@@ -42,34 +42,49 @@ func (a *app) waitAloud() func(control.Holder) bool {
 	}
 }
 
-// request records people's wishes, then carries them out or waits for the
+// request is carryOut, with the outcome printed.
+func (a *app) request(cmd *cobra.Command, intents []reconcile.Intent) error {
+	outcome, err := a.carryOut(cmd, intents)
+	switch {
+	case err != nil:
+		return err
+	case outcome.ByAnother:
+		return a.printOutcome(outcome, "Done, by the vclab that was already running.")
+	}
+	return a.printOutcome(outcome, "Nothing to do.")
+}
+
+// carryOut records people's wishes, then carries them out or waits for the
 // reconciler that is running to do so. Nothing else in lab.toml is acted on.
-func (a *app) request(cmd *cobra.Command, intents []reconcile.Intent) (err error) {
+func (a *app) carryOut(cmd *cobra.Command, intents []reconcile.Intent) (outcome control.Outcome, err error) {
 	s, err := a.openToChange()
 	if err != nil {
-		return err
+		return outcome, err
 	}
 	defer s.close()
 	ids, err := s.ask(intents)
 	if err != nil {
-		return err
+		return outcome, err
 	}
-	if !intents[0].Wish.Power() {
+	if !intents[0].Wish.Power() && !intents[0].Stands() {
 		// What could not be done while its author watched must not happen behind their back.
 		defer func() { err = errors.Join(err, s.Store.Withdraw(ids)) }()
 	}
+	var records reconcile.Records
+	if intents[0].OfHost() {
+		if records, err = s.Store.Records(); err != nil {
+			return outcome, err
+		}
+	}
 	for _, i := range intents {
-		s.Scope = append(s.Scope, i.Target)
+		s.Scope = append(s.Scope, records.Concerned(i)...)
 	}
 	wait := a.waitAloud()
-	outcome, err := s.converge(cmd.Context(), cmd.CommandPath(), func(h control.Holder) bool { return !s.settled(ids) && wait(h) })
+	outcome, err = s.converge(cmd.Context(), cmd.CommandPath(), func(h control.Holder) bool { return !s.settled(ids) && wait(h) })
 	if errors.Is(err, control.ErrLocked) {
-		return a.printOutcome(outcome, "Done, by the vclab that was already running.")
+		return control.Outcome{ByAnother: true}, nil
 	}
-	if err != nil {
-		return err
-	}
-	return a.printOutcome(outcome, "Nothing to do.")
+	return outcome, err
 }
 
 // wishes makes one wish about each of the targets.
@@ -112,13 +127,15 @@ func statsOf(s sched.Stats) statsJSON {
 }
 
 type outcomeJSON struct {
-	Done     []control.Deed   `json:"done"`
-	Pods     []control.Timing `json:"pods"`
-	Waiting  statsJSON        `json:"waiting"`
-	Response statsJSON        `json:"response"`
-	Held     []reconcile.Hold `json:"held"`
-	Notes    []reconcile.Hold `json:"notes"`
-	Errors   []string         `json:"errors"`
+	Done     []control.Deed    `json:"done"`
+	Pods     []control.Timing  `json:"pods"`
+	Moves    []control.Journey `json:"moves"`
+	Power    []reconcile.Nap   `json:"power"`
+	Waiting  statsJSON         `json:"waiting"`
+	Response statsJSON         `json:"response"`
+	Held     []reconcile.Hold  `json:"held"`
+	Notes    []reconcile.Hold  `json:"notes"`
+	Errors   []string          `json:"errors"`
 }
 
 // printOutcome says what was done, or idle if nothing was or is left to do.
@@ -130,12 +147,19 @@ func (a *app) printOutcome(o control.Outcome, idle string) error {
 	waiting, response := sched.Summarise(waits), sched.Summarise(responses)
 	a.printFaults(o.Faults)
 	if a.json {
-		out := outcomeJSON{list(o.Done), list(o.Boots), statsOf(waiting), statsOf(response), list(o.Holds), list(o.Notes), faultLines(o.Faults)}
+		out := outcomeJSON{list(o.Done), list(o.Boots), list(o.Moves), list(o.Naps), statsOf(waiting), statsOf(response), list(o.Holds), list(o.Notes), faultLines(o.Faults)}
 		return errors.Join(printJSON(a.stdout, out), verdict(o.Faults, o.Holds))
+	}
+	for _, nap := range o.Naps {
+		fmt.Fprintf(a.stdout, "Host %s is %s.\n", nap.Host, nap.Action)
+	}
+	if len(o.Moves) > 0 {
+		a.printJourneys(o.Moves)
 	}
 	switch {
 	case len(o.Done) > 0:
 		fmt.Fprintln(a.stdout, deeds(o.Done))
+	case len(o.Moves)+len(o.Naps) > 0 || idle == "":
 	case o.Tasks > 0 && len(o.Holds)+len(o.Boots) == 0:
 		fmt.Fprintln(a.stdout, "Brought up to date.")
 	case o.Tasks == 0 && verdict(o.Faults, o.Holds) == nil:
@@ -157,6 +181,8 @@ var pastTense = []struct {
 	action reconcile.Action
 	word   string
 }{
+	{reconcile.SetAside, "set aside"}, {reconcile.Lend, "lent"}, {reconcile.Reinstate, "given back"},
+	{reconcile.RestoreDisk, "given an earlier disk"}, {reconcile.PurgeDisk, "rid of an earlier disk"},
 	{reconcile.Create, "created"}, {reconcile.Renew, "given a fresh disk"}, {reconcile.Extend, "extended"}, {reconcile.Restore, "restored"}, {reconcile.Refit, "refitted"},
 	{reconcile.Rename, "renamed"}, {reconcile.Retire, "retired"}, {reconcile.Shutdown, "shut down"}, {reconcile.Save, "saved"},
 	{reconcile.PowerOff, "powered off"}, {reconcile.Purge, "purged"},

@@ -36,10 +36,13 @@ type plannedPod struct {
 	Steps []reconcile.Step `json:"steps"`
 	// FirstBoot is set if the pod is started only to set it up, and then put away.
 	FirstBoot bool `json:"first_boot,omitempty"`
+	// To is the host that it moves to, if it does.
+	To string `json:"to,omitempty"`
 }
 
 type planJSON struct {
 	Pods   []plannedPod     `json:"pods"`
+	Power  []reconcile.Nap  `json:"power"`
 	Held   []reconcile.Hold `json:"held"`
 	Notes  []reconcile.Hold `json:"notes"`
 	Errors []string         `json:"errors"`
@@ -68,17 +71,22 @@ func (a *app) plan(cmd *cobra.Command, check bool, at string) error {
 		return err
 	}
 	pods := []plannedPod{}
-	for _, t := range plan.Tasks {
-		pods = append(pods, plannedPod{t.Pod.Target(), t.Pod.Host, slices.Concat(t.Changes, t.Steps), t.Prime})
+	for _, t := range slices.Concat(plan.Tasks, plan.Deferred) {
+		if !slices.Contains(t.Steps, reconcile.Step{Action: reconcile.Carry}) {
+			pods = append(pods, plannedPod{t.Pod.Target(), t.Pod.Host, slices.Concat(t.Changes, t.Steps), t.Prime, ""})
+		}
+	}
+	for _, m := range plan.Moves {
+		pods = append(pods, plannedPod{Target: m.Target, Host: m.From, Steps: []reconcile.Step{{Action: reconcile.Carry}}, To: m.To})
 	}
 	slices.SortFunc(pods, func(a, b plannedPod) int { return a.Compare(b.Target) })
 	result := verdict(faults, plan.Holds)
-	if check && len(pods) > 0 && result == nil {
+	if check && len(pods)+len(plan.Naps) > 0 && result == nil {
 		result = exitPending
 	}
 	a.printFaults(faults)
 	if a.json {
-		return errors.Join(printJSON(a.stdout, planJSON{pods, list(plan.Holds), list(plan.Notes), faultLines(faults)}), result)
+		return errors.Join(printJSON(a.stdout, planJSON{pods, list(plan.Naps), list(plan.Holds), list(plan.Notes), faultLines(faults)}), result)
 	}
 	if len(pods) > 0 {
 		t := table{{"POD", "HOST", "STEPS"}}
@@ -87,12 +95,18 @@ func (a *app) plan(cmd *cobra.Command, check bool, at string) error {
 			if p.FirstBoot {
 				steps += " (first boot; then put away)"
 			}
+			if p.To != "" {
+				steps += " to " + p.To
+			}
 			t.add(p.String(), p.Host, steps)
 		}
 		t.print(a.stdout)
 		fmt.Fprintf(a.stdout, "%s to change.\n", count(len(pods), "pod"))
-	} else if result == nil {
+	} else if result == nil && len(plan.Naps) == 0 {
 		fmt.Fprintln(a.stdout, "Nothing to do.")
+	}
+	for _, nap := range plan.Naps {
+		fmt.Fprintf(a.stdout, "host %s: %s\n", nap.Host, nap.Action)
 	}
 	printHolds(a.stdout, plan.Notes)
 	printHolds(a.stdout, plan.Holds)

@@ -74,7 +74,7 @@ func (p *progressLine) applying(now control.Progress) {
 		fmt.Sprintf("%s ready, %d booting", count(now.Ready, "machine"), now.Booting),
 	}
 	for _, c := range now.Copies {
-		parts = append(parts, fmt.Sprintf("%s to %s %d%%", c.Image, c.Host, 100*c.Sent/c.Size))
+		parts = append(parts, fmt.Sprintf("%s to %s %d%%", c.What, c.Host, min(100*c.Sent/c.Size, 100)))
 	}
 	if p.read != "" {
 		parts = append(parts, p.read)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +26,7 @@ func (a *app) purgeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "purge [LAB[/SEAT[/MACHINE]]...]",
 		Short: "Destroy what has been in the trash for over 30 days",
-		Long: `Destroy retired machines and their disks, for good. It lists them and asks first.
+		Long: `Destroy retired machines and disks left behind by moves, for good. It lists them and asks first.
 No other verb destroys a disk.`,
 		Example: "  vclab purge --dry-run\n  vclab purge intro/3 --older-than 0 --yes",
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.purge(cmd, args, o) },
@@ -37,7 +38,7 @@ No other verb destroys a disk.`,
 
 func (a *app) purge(cmd *cobra.Command, args []string, o purgeOptions) error {
 	var doomed []held
-	var recent, wanted int
+	var recent, recentDisks, wanted int
 	err := a.withLedger(func(s *site, ledger control.Ledger) error {
 		// Without the whole spec, a seat that is coming back would look abandoned.
 		if ledger.Faults.File != nil {
@@ -57,6 +58,14 @@ func (a *app) purge(cmd *cobra.Command, args []string, o purgeOptions) error {
 				doomed = append(doomed, h)
 			}
 		}
+		for _, h := range remnants(ledger, scope) {
+			// A machine takes its earlier disks with it.
+			if s.Now().Sub(h.disk.Retired) >= o.olderThan || slices.ContainsFunc(doomed, func(d held) bool { return d.machine == h.machine && d.disk == nil }) {
+				doomed = append(doomed, h)
+			} else {
+				recentDisks++
+			}
+		}
 		return nil
 	})
 	if err != nil {
@@ -64,6 +73,9 @@ func (a *app) purge(cmd *cobra.Command, args []string, o purgeOptions) error {
 	}
 	if recent > 0 {
 		fmt.Fprintf(a.stderr, "vclab: keeping %s retired in the last %s (see --older-than)\n", count(recent, "machine"), (*duration)(&o.olderThan))
+	}
+	if recentDisks > 0 {
+		fmt.Fprintf(a.stderr, "vclab: keeping %s left behind in the last %s (see --older-than)\n", count(recentDisks, "disk"), (*duration)(&o.olderThan))
 	}
 	if wanted > 0 {
 		fmt.Fprintf(a.stderr, "vclab: keeping %s that lab.toml asks for again, or whose lab is invalid\n", count(wanted, "machine"))
@@ -84,11 +96,11 @@ func (a *app) purge(cmd *cobra.Command, args []string, o purgeOptions) error {
 	if err := a.confirm(cmd.Context(), fmt.Sprintf("Destroy %s for good?", count(len(doomed), "disk"))); err != nil {
 		return err
 	}
-	var machines []reconcile.Target
+	var intents []reconcile.Intent
 	for _, h := range doomed {
-		machines = append(machines, h.target())
+		intents = append(intents, h.intent(reconcile.WishPurge, reconcile.WishPurgeDisk))
 	}
-	return a.request(cmd, wishes(reconcile.WishPurge, machines))
+	return a.request(cmd, intents)
 }
 
 func (a *app) confirm(ctx context.Context, question string) error {

@@ -30,7 +30,9 @@ type statusJSON struct {
 	// Unplaced are the seats of lab.toml that have no pod.
 	Unplaced []reconcile.Target `json:"unplaced"`
 	Held     []reconcile.Hold   `json:"held"`
-	Errors   []string           `json:"errors"`
+	// Hosts says which are drained, dead or asleep.
+	Hosts  []reconcile.Hold `json:"hosts"`
+	Errors []string         `json:"errors"`
 }
 
 func (a *app) status(ctx context.Context, args []string) error {
@@ -43,7 +45,7 @@ func (a *app) status(ctx context.Context, args []string) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		out := statusJSON{machines, list(reconcile.Outlooks(in)), unplaced(ledger, s.Scope), list(holds), faultLines(ledger.Faults)}
+		out := statusJSON{machines, list(reconcile.Outlooks(in)), unplaced(ledger, s.Scope), list(holds), list(reconcile.HostNotes(in)), faultLines(ledger.Faults)}
 		a.printFaults(control.Faults{Labs: ledger.Faults.Labs})
 		result := verdict(ledger.Faults, holds)
 		if result == nil && slices.ContainsFunc(machines, func(m reconcile.MachineStatus) bool { return m.State.Wrong() }) {
@@ -98,6 +100,6 @@ func (a *app) printStatus(s statusJSON) {
 	for _, seat := range s.Unplaced {
 		holds = append(holds, reconcile.Hold{Target: seat, Reason: "no pod yet (see vclab plan)"})
 	}
-	printHolds(a.stdout, holds)
+	printHolds(a.stdout, append(holds, s.Hosts...))
 	printHolds(a.stderr, s.Held)
 }

@@ -109,6 +109,27 @@ func some(names []string) string {
 type held struct {
 	pod     *reconcile.Pod
 	machine *reconcile.Machine
+	// disk is set if it stands for one of the machine's earlier disks, and not for the machine.
+	disk *reconcile.Remnant
+}
+
+// remnants returns the earlier disks of the machines that the targets cover.
+func remnants(ledger control.Ledger, scope []reconcile.Target) []held {
+	var found []held
+	for _, h := range slices.Concat(selection(ledger, scope, false), selection(ledger, scope, true)) {
+		for i := range h.machine.Left {
+			found = append(found, held{h.pod, h.machine, &h.machine.Left[i]})
+		}
+	}
+	return found
+}
+
+// intent makes a wish about the machine, or the one about its earlier disk.
+func (h held) intent(ofMachine, ofDisk reconcile.Wish) reconcile.Intent {
+	if h.disk != nil {
+		return reconcile.Intent{Wish: ofDisk, Target: h.target(), Disk: h.disk.ID}
+	}
+	return reconcile.Intent{Wish: ofMachine, Target: h.target()}
 }
 
 func (h held) target() reconcile.Target { return h.pod.TargetOf(h.machine) }
@@ -120,7 +141,7 @@ func selection(ledger control.Ledger, scope []reconcile.Target, trash bool) []he
 	for i := range ledger.Pods {
 		p := &ledger.Pods[i]
 		for j := range p.Machines {
-			h := held{p, &p.Machines[j]}
+			h := held{pod: p, machine: &p.Machines[j]}
 			if h.machine.Live() != trash && h.target().In(scope) {
 				found = append(found, h)
 			}

@@ -17,25 +17,33 @@ func (a *app) trashCommand() *cobra.Command {
 		Use:   "trash",
 		Short: "List and restore retired machines",
 		Long: `A machine that leaves lab.toml is saved and retired, with its disk. Only purge destroys it.
-Putting its seat back in lab.toml restores it too.`,
+Putting its seat back in lab.toml restores it too. The disks that moves leave behind are here as well.`,
 		Example: "  vclab trash list\n  vclab trash restore intro/3",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(a.reports(&cobra.Command{
 		Use:     "list [LAB[/SEAT[/MACHINE]]...]",
-		Short:   "List retired machines",
+		Short:   "List retired machines, and disks left behind",
 		Example: "  vclab trash list intro",
 		RunE:    func(_ *cobra.Command, args []string) error { return a.trashList(args) },
 	}), a.changes(&cobra.Command{
-		Use:   "restore LAB[/SEAT[/MACHINE]]...",
-		Short: "Undo the last removal",
+		Use:   "restore LAB[/SEAT[/MACHINE]]... | ID",
+		Short: "Undo the last removal, or give a machine an earlier disk",
 		Long: `Undo the last removal of each seat named. What lab.toml no longer asks for is then kept
-until vclab trash add, or until it has been in lab.toml again and left it.`,
+until vclab trash add, or until it has been in lab.toml again and left it.
+
+A disk left behind by a move is restored only by its id. Its machine must be shut down,
+and the disk that it replaces goes to the trash.`,
 		Example: "  vclab trash restore intro/3",
 		Args:    arguments(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.trashRequest(cmd, args, reconcile.WishRestore, "nothing of %s is in the trash", lastRemoved)
+			if disks, err := a.disksByID(args); err != nil {
+				return err
+			} else if len(disks) > 0 {
+				return a.request(cmd, []reconcile.Intent{disks[0].intent("", reconcile.WishRestoreDisk)})
+			}
+			return a.trashRequest(cmd, args, reconcile.WishRestore, "no machine of %s is in the trash; for a disk left by a move, give its id from vclab trash list", lastRemoved)
 		},
 	}), a.changes(&cobra.Command{
 		Use:     "add LAB[/SEAT[/MACHINE]]...",
@@ -47,6 +55,18 @@ until vclab trash add, or until it has been in lab.toml again and left it.`,
 		},
 	}))
 	return cmd
+}
+
+// disksByID returns the earlier disk that the arguments name, if they do.
+func (a *app) disksByID(args []string) (found []held, err error) {
+	err = a.withSite(a.open, func(_ *site, ledger control.Ledger) error {
+		found = slices.DeleteFunc(remnants(ledger, nil), func(h held) bool { return !slices.Contains(args, h.disk.ID) })
+		if len(found) > 0 && len(args) > 1 {
+			return fmt.Errorf("%s is a disk's id; give it alone", found[0].disk.ID)
+		}
+		return nil
+	})
+	return found, err
 }
 
 // lastRemoved returns the machines that each pod lost last.
@@ -89,9 +109,11 @@ func (a *app) trashRequest(cmd *cobra.Command, args []string, wish reconcile.Wis
 
 type trashJSON struct {
 	reconcile.Target
-	ID      string    `json:"id"`
+	ID string `json:"id"`
+	// Kind is "machine", or "disk" for one that a machine has left behind.
+	Kind    string    `json:"kind"`
 	Host    string    `json:"host"`
-	Domain  string    `json:"domain"`
+	Domain  string    `json:"domain,omitempty"`
 	Volume  string    `json:"volume"`
 	Retired time.Time `json:"retired"`
 }
@@ -102,17 +124,21 @@ func (a *app) trashList(args []string) error {
 		if err != nil {
 			return err
 		}
-		return a.printTrash(a.stdout, selection(ledger, scope, true), a.json)
+		return a.printTrash(a.stdout, append(selection(ledger, scope, true), remnants(ledger, scope)...), a.json)
 	})
 }
 
 func (a *app) printTrash(w io.Writer, found []held, asJSON bool) error {
 	entries := []trashJSON{}
-	t := table{{"MACHINE", "HOST", "RETIRED", "VOLUME"}}
+	t := table{{"MACHINE", "HOST", "RETIRED", "EARLIER DISK", "VOLUME"}}
 	for _, h := range found {
 		m := h.machine
-		entries = append(entries, trashJSON{h.target(), m.ID, h.pod.Host, m.Domain, m.Disk, m.Retired})
-		t.add(h.target().String(), h.pod.Host, a.moment(m.Retired), m.Disk)
+		e, id := trashJSON{h.target(), m.ID, "machine", h.pod.Host, m.Domain, m.Disk, m.Retired}, ""
+		if d := h.disk; d != nil {
+			e, id = trashJSON{h.target(), d.ID, "disk", d.Host, "", d.Disk, d.Retired}, d.ID
+		}
+		entries = append(entries, e)
+		t.add(e.String(), e.Host, a.moment(e.Retired), id, e.Volume)
 	}
 	switch {
 	case asJSON:

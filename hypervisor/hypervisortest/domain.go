@@ -22,8 +22,9 @@ type Domain struct {
 	// Clock is what its guest's clock was last set to.
 	Clock time.Time
 
-	began time.Time          // its current run
-	live  hypervisor.Machine // what it runs with, or was saved with
+	transient bool               // it arrived by migration, and has not been defined
+	began     time.Time          // its current run
+	live      hypervisor.Machine // what it runs with, or was saved with
 }
 
 // Domains returns all domains, sorted by name.
@@ -158,7 +159,7 @@ func (h *Host) Define(ctx context.Context, m hypervisor.Machine) error {
 			h.domains[m.UUID] = d
 		}
 		m.NICs = slices.Clone(m.NICs)
-		d.Machine, d.Stamp, d.CPUs, d.Memory = m, stamp, m.CPUs, m.Memory
+		d.Machine, d.Stamp, d.CPUs, d.Memory, d.transient = m, stamp, m.CPUs, m.Memory, false
 		return nil
 	})
 }

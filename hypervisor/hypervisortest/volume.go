@@ -19,7 +19,7 @@ type Volume struct {
 	Serial int
 	Base   string // of an overlay
 	SHA256 string // of a staged file
-	Data   []byte // of a seed
+	Data   []byte // of an overlay, only what Write has put there
 }
 
 // emptyOverlay is about what qcow2's own tables take.
@@ -106,8 +106,7 @@ func (h *Host) Mark(ctx context.Context, volume string) error {
 	})
 }
 
-// Stage reads and checks f, but keeps only its digest. It calls f.Open and sent
-// with the host locked, so they must not call the host.
+// Stage reads and checks f. It calls sent with the host locked, so that must not call the host.
 func (h *Host) Stage(ctx context.Context, f hypervisor.File, sent func(inventory.Bytes)) error {
 	return h.call(ctx, "Stage", func() error {
 		if h.has(f.Volume) && h.has(f.Mark) {
@@ -130,20 +129,22 @@ func (h *Host) upload(f hypervisor.File, sent func(inventory.Bytes)) error {
 	}
 	v := file(f.Volume, f.Size)
 	h.write(v)
+	// The source may be on another host, which may be copying from this one.
+	h.mu.Unlock()
 	source, err := f.Open()
+	h.mu.Lock()
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	digest := sha256.New()
-	n, err := io.Copy(digest, source)
-	if err != nil {
+	if v.Data, err = io.ReadAll(source); err != nil {
 		return fmt.Errorf("read the source of %s: %w", f.Volume, err)
 	}
+	n, digest := inventory.Bytes(len(v.Data)), sha256.Sum256(v.Data)
 	if sent != nil {
-		sent(min(inventory.Bytes(n), f.Size))
+		sent(min(n, f.Size))
 	}
-	if v.SHA256 = hex.EncodeToString(digest.Sum(nil)); v.SHA256 != f.SHA256 || inventory.Bytes(n) != f.Size {
+	if v.SHA256 = hex.EncodeToString(digest[:]); v.SHA256 != f.SHA256 || n != f.Size {
 		return fmt.Errorf("the source of %s changed after it was checked", f.Volume)
 	}
 	h.write(v)

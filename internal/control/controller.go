@@ -5,6 +5,8 @@ package control
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -26,6 +28,8 @@ type Controller struct {
 	// Dial returns a host, which connects when it is first used.
 	Dial func(hypervisor.Config) Host
 	Now  func() time.Time
+	// Shell runs a host's sleep or wake command.
+	Shell func(ctx context.Context, command string) error
 	// Deadline is how long a host has to say what it holds.
 	Deadline time.Duration
 	// RetryAfter is the pause before a pod whose task failed is tried again.
@@ -48,10 +52,10 @@ type Progress struct {
 	Copies         []Copy
 }
 
-// Copy is an image on its way to a host.
+// Copy is an image or a pod on its way to a host.
 type Copy struct {
-	Image, Host string
-	Sent, Size  inventory.Bytes
+	What, Host string
+	Sent, Size inventory.Bytes
 }
 
 // Faults is what is wrong with the spec. The last accepted one stands in.
@@ -63,7 +67,19 @@ type Faults struct {
 
 // Config says how to reach one of a site's hosts.
 func (c *Controller) Config(site lab.Site, h lab.Host) hypervisor.Config {
-	return hypervisor.Config{Name: h.Name, URI: h.URI, Pool: h.Pool, Accel: h.Accel, Site: site.Name, Deadline: c.Deadline}
+	return hypervisor.Config{Name: h.Name, URI: h.URI, Pool: h.Pool, Accel: h.Accel, Site: site.Name, SSH: h.SSH, Deadline: c.Deadline}
+}
+
+// glance is observe, with little patience for a host that is expected to be off.
+func (c *Controller) glance(ctx context.Context, h Host, q hypervisor.Query, dormant bool) (inventory.Host, error) {
+	if dormant {
+		brief, cancel := context.WithTimeout(ctx, dormantDeadline)
+		defer cancel()
+		if _, err := h.Load(brief); err != nil && !errors.Is(err, hypervisor.ErrUnsupported) {
+			return inventory.Host{}, fmt.Errorf("%w within %s", hypervisor.ErrSilent, dormantDeadline)
+		}
+	}
+	return c.observe(ctx, h, q)
 }
 
 // observe asks one host what it holds.

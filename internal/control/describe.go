@@ -69,9 +69,12 @@ func cards(site string, p *reconcile.Pod, nics []reconcile.NIC, hosts []netip.Ad
 	return described
 }
 
-// uplinkCards lists the cards of live pods by host and subnet.
-func uplinkCards(pods []reconcile.Pod) map[string]map[netip.Prefix][]hypervisor.Peer {
-	byHost := map[string]map[netip.Prefix][]hypervisor.Peer{}
+// expectations are uplink cards by host and subnet.
+type expectations map[string]map[netip.Prefix][]hypervisor.Peer
+
+// uplinkCards lists the cards of live pods.
+func uplinkCards(pods []reconcile.Pod) expectations {
+	byHost := expectations{}
 	for i := range pods {
 		p := &pods[i]
 		if byHost[p.Host] == nil {

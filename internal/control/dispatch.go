@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/netip"
 	"slices"
 	"sync"
 	"time"
 
-	"vclab/hypervisor"
 	"vclab/internal/reconcile"
 	"vclab/internal/store"
 )
@@ -32,6 +30,9 @@ func (r *run) replan(ctx context.Context) error {
 		return err
 	}
 	if err := r.dispatch(ctx); err != nil {
+		return err
+	}
+	if err := r.naps(ctx); err != nil {
 		return err
 	}
 	if len(r.plan.Settled) == 0 {
@@ -105,12 +106,27 @@ func (r *run) dispatch(ctx context.Context) error {
 	if err := r.Store.PutPods(pods, events); err != nil {
 		return err
 	}
-	expected := uplinkCards(pods)
+	expected := uplinkCards(append(pods, r.bound()...))
 	for _, t := range tasks {
 		r.put(t.Pod)
-		r.start(ctx, t, expected[t.Pod.Host])
+		r.start(ctx, t, expected)
 	}
 	return nil
+}
+
+// bound returns the pods that are to move, as if they had.
+func (r *run) bound() (pods []reconcile.Pod) {
+	to := map[reconcile.Target]string{}
+	for _, m := range r.plan.Moves {
+		to[m.Target] = m.To
+	}
+	for i := 0; len(to) > 0 && i < len(r.in.Pods); i++ {
+		if p := r.in.Pods[i]; to[p.Target()] != "" {
+			p.Host = to[p.Target()]
+			pods = append(pods, p)
+		}
+	}
+	return pods
 }
 
 func (r *run) announce(t *reconcile.Task) []store.Event {
@@ -128,7 +144,7 @@ func (r *run) announce(t *reconcile.Task) []store.Event {
 	return events
 }
 
-func (r *run) start(ctx context.Context, t reconcile.Task, expected map[netip.Prefix][]hypervisor.Peer) {
+func (r *run) start(ctx context.Context, t reconcile.Task, expected expectations) {
 	st := r.stations[t.Pod.Host]
 	r.turns++
 	j := &job{shared: r.shared, task: t, host: st, turn: r.turns, expected: expected, pod: t.Pod.Clone()}
@@ -138,8 +154,11 @@ func (r *run) start(ctx context.Context, t reconcile.Task, expected map[netip.Pr
 	calls, abort := context.WithCancelCause(ctx)
 	j.abort = abort
 	j.waits, j.interrupt = context.WithCancelCause(calls)
-	st.jobs[t.Pod.ID], r.in.Busy[t.Pod.ID] = j, true
-	if facts := r.in.Surveys[st.name].Facts; facts != nil && st.stopPacing == nil {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(append([]string{st.name}, t.Others...)))) {
+		r.stations[name].jobs[t.Pod.ID], j.stations = j, append(j.stations, r.stations[name])
+	}
+	r.in.Busy[t.Pod.ID], j.unseen = true, len(j.stations)
+	if facts := r.in.Surveys[st.name].Facts; facts != nil && st.stopPacing == nil && len(t.Steps) > 0 && len(t.Others) == 0 {
 		pacing, stop := context.WithCancel(ctx)
 		st.stopPacing = stop
 		r.wg.Go(func() { st.pacer.pace(pacing, st, int(facts.CPUs)) })

@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"io"
 	"net/netip"
 	"time"
 
@@ -61,6 +62,21 @@ type Host interface {
 	Save(ctx context.Context, uuid string) error
 	// PowerOff pulls the plug and discards any saved memory.
 	PowerOff(ctx context.Context, uuid string) error
+
+	// Verify reads f.Volume back, and returns hypervisor.ErrDiffers unless it is f.
+	Verify(ctx context.Context, f hypervisor.File) error
+	// Read streams a volume's file, and returns its length. The reader fails rather than end early.
+	Read(ctx context.Context, volume string) (io.ReadCloser, inventory.Bytes, error)
+	// PutDisk makes a new overlay from the file of another, on this host's copy of
+	// the base, and verifies it. It fails if there is a volume of that name.
+	PutDisk(ctx context.Context, o hypervisor.Overlay, file io.Reader, length inventory.Bytes) error
+	// Migrate copies active machines to another host. On success they run there,
+	// as transient domains, and are off here. If it fails before m.Commit, none has
+	// run there. If m.Commit fails, they are left paused on both. It removes no volume.
+	Migrate(ctx context.Context, to hypervisor.Destination, m hypervisor.Migration) (hypervisor.Handover, error)
+	// Release ends any migration of a domain from this host, and lets it run if it is
+	// paused. It returns its inventory.Domain.Run, which is 0 if it is not active.
+	Release(ctx context.Context, uuid string) (int32, error)
 
 	// Undefine powers a domain off and removes it, but none of its volumes.
 	Undefine(ctx context.Context, uuid string) error

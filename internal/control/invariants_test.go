@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"vclab/hypervisor"
 	"vclab/internal/control"
@@ -34,7 +35,8 @@ type history struct {
 	subnet string
 	// cycle is added to lab a, and onRequest to lab b.
 	cycle, onRequest string
-	disks            map[string]disk // by UUID
+	disks            map[disk]string // every one that a machine has had, to its UUID
+	written          map[string]bool // the UUIDs that have scribbled on their disks
 	doomed           map[string]bool // the UUIDs that purge was asked for
 	foreign          inventory.Domain
 }
@@ -52,7 +54,7 @@ func TestInvariantsHoldThroughRandomCrashesAndFaults(t *testing.T) {
 				h := &history{
 					world: w, rand: rand.New(rand.NewPCG(seed, 1)), second: true, subnet: "192.168.5.0/24",
 					seats: map[string][]string{"a": {"1", "2", "3"}, "b": {"1", "2"}}, memory: map[string]string{"a": "2GiB", "b": "1GiB"},
-					disks: map[string]disk{}, doomed: map[string]bool{},
+					disks: map[disk]string{}, written: map[string]bool{}, doomed: map[string]bool{},
 					foreign: inventory.Domain{Name: "mail", UUID: "foreign", Power: inventory.Running, CPUs: 2, Memory: 3 * inventory.GiB},
 				}
 				timetable := weekly("a", "Mon-Sun 00:00-09:00", "Mon-Sun 12:00-15:00")
@@ -92,7 +94,7 @@ func (h *history) disturb() {
 	r := h.rand
 	lab, seat := pick(r, []string{"a", "b"}), fmt.Sprint(1+r.IntN(8))
 	host := h.hosts[pick(r, h.names)]
-	switch domains := h.domains(""); r.IntN(16) {
+	switch domains := h.domains(""); r.IntN(21) {
 	case 0, 1, 2:
 		if i := slices.Index(h.seats[lab], seat); i < 0 {
 			h.seats[lab] = append(h.seats[lab], seat)
@@ -110,7 +112,7 @@ func (h *history) disturb() {
 		host.SetSilent(r.IntN(2) == 0)
 	case 6:
 		h.fail = nil
-		if call := pick(r, []string{"", "", "Define", "Start", "Save", "CreateDisk", "Connect", "Mark", "DeleteVolume"}); call != "" {
+		if call := pick(r, []string{"", "", "Define", "Start", "Save", "CreateDisk", "Connect", "Mark", "DeleteVolume", "Finish", "Run", "PutDisk", "Undefine"}); call != "" {
 			h.fail = func(_, c string) error {
 				if c == call {
 					return errors.New("injected")
@@ -145,6 +147,16 @@ func (h *history) disturb() {
 				}
 			}
 		}
+	case 12, 13, 14:
+		if len(domains) > 0 {
+			d := pick(r, domains)
+			h.move(d.target.Lab+"/"+d.target.Seat, pick(r, h.names))
+		}
+	case 15:
+		h.withdraw(reconcile.WishDrain)
+		h.wish(reconcile.Intent{Wish: reconcile.WishDrain, Host: pick(r, h.names)})
+	case 16:
+		h.withdraw(reconcile.WishDrain)
 	default:
 		time.Sleep(time.Duration(r.IntN(1<<r.IntN(14))) * time.Minute)
 	}
@@ -167,28 +179,35 @@ func (h *history) checkBadFile() {
 
 func (h *history) checkSafety() {
 	h.Helper()
+	h.neverTwice()
+	pods, homes := h.records().Pods, map[string]string{}
+	for _, p := range pods {
+		for _, m := range p.Machines {
+			homes[m.UUID] = p.Host
+			h.checkDisk(&p, &m)
+		}
+	}
 	seen := map[reconcile.Target]bool{}
 	addresses := map[netip.Addr]bool{}
 	running := map[string]inventory.Bytes{"h1": h.foreign.Memory}
 	for _, d := range h.domains("") {
+		if d.Power.Active() {
+			running[d.on] += d.Memory
+		}
+		if d.on != homes[d.UUID] {
+			if d.Power == inventory.Running {
+				h.Fatalf("invariant 2: %s runs away from its home", d.target)
+			}
+			continue
+		}
 		if seen[d.target] {
 			h.Fatalf("invariant 2: %s exists twice", d.target)
 		}
-		seen[d.target] = true
-		now := disk{d.on, d.Machine.Disk.Volume, d.serial()}
-		if d.target.Lab == "a" && strings.HasPrefix(h.cycle, "disposable") {
-			now.volume, now.serial = "", 0
-		}
-		if first, ok := h.disks[d.UUID]; ok && first != now {
-			h.Fatalf("invariants 1 and 8: the disk of %s was %v, and is now %v", d.target, first, now)
-		}
-		h.disks[d.UUID] = now
-		if d.Power.Active() {
-			running[d.on] += d.Memory
+		if seen[d.target] = true; d.Power.Active() {
 			h.checkIsolated(d, addresses)
 		}
 	}
-	for uuid, d := range h.disks {
+	for d, uuid := range h.disks {
 		if v, _ := h.hosts[d.host].Volume(d.volume); v.Serial != d.serial && !h.doomed[uuid] {
 			h.Fatalf("invariant 1: disk %s was lost", d.volume)
 		}
@@ -198,7 +217,7 @@ func (h *history) checkSafety() {
 		h.Fatalf("invariant 4: somebody else's domain or disk was touched: %+v", mail)
 	}
 	promised := map[string]inventory.Bytes{"h1": h.foreign.Memory}
-	for _, p := range h.records().Pods {
+	for _, p := range pods {
 		for _, m := range p.Machines {
 			if m.Live() && (p.Lab == "a" || h.onRequest == "") {
 				promised[p.Host] += m.Hardware.Size.Memory
@@ -209,6 +228,21 @@ func (h *history) checkSafety() {
 		if running[name] > hostMemory || promised[name] > hostMemory {
 			h.Fatalf("invariant 5: %s runs %s and has promised %s", name, running[name], promised[name])
 		}
+	}
+}
+
+// checkDisk is invariant 1: wherever a machine goes, its disk has what it wrote.
+func (h *history) checkDisk(p *reconcile.Pod, m *reconcile.Machine) {
+	if p.Disposable || !m.Built || m.Purging {
+		return
+	}
+	if !h.written[m.UUID] && p.Move == nil {
+		h.hosts[p.Host].Write(m.Disk, []byte(m.UUID))
+		h.written[m.UUID] = true
+	}
+	v, _ := h.hosts[p.Host].Volume(m.Disk)
+	if h.disks[disk{p.Host, m.Disk, v.Serial}] = m.UUID; h.written[m.UUID] && string(v.Data) != m.UUID {
+		h.Fatalf("invariant 1: the disk of %s holds %q", p.TargetOf(m), v.Data)
 	}
 }
 
@@ -226,7 +260,7 @@ func (h *history) checkIsolated(d placed, addresses map[netip.Addr]bool) {
 		}
 		addresses[nic.Address] = true
 		for _, other := range h.domains("") {
-			if !pod.Covers(other.target) && slices.ContainsFunc(other.Machine.NICs, func(o hypervisor.NIC) bool {
+			if other.on == d.on && !pod.Covers(other.target) && slices.ContainsFunc(other.Machine.NICs, func(o hypervisor.NIC) bool {
 				return private && o.Network.Name == nic.Network.Name || slices.Contains(filter.Peers, hypervisor.Peer{MAC: o.MAC, Address: o.Address})
 			}) {
 				h.Fatalf("invariant 7: %s can reach %s", d.target, other.target)
@@ -237,6 +271,7 @@ func (h *history) checkIsolated(d placed, addresses map[netip.Addr]bool) {
 
 func (h *history) heal() {
 	h.fail = nil
+	h.withdraw(reconcile.WishDrain)
 	for _, host := range h.hosts {
 		host.SetSilent(false)
 	}
@@ -250,7 +285,7 @@ func (h *history) heal() {
 		h.must(err)
 		second, _, err := c.Plan(h.Context())
 		h.must(err)
-		if diff := cmp.Diff(fmt.Sprintf("%+v", first), fmt.Sprintf("%+v", second)); diff != "" {
+		if diff := cmp.Diff(first, second, cmpopts.EquateComparable(netip.Prefix{}, netip.Addr{})); diff != "" {
 			h.Fatalf("invariant 8: one input gave two plans:\n%s", diff)
 		}
 	})
@@ -291,6 +326,9 @@ func (w *world) checkNoStrays() {
 	for _, p := range w.records().Pods {
 		for _, m := range p.Machines {
 			used[p.Host+m.Disk], used[p.Host+m.Seed], used[p.Host+m.Domain] = true, true, true
+			for _, r := range m.Left {
+				used[r.Host+r.Disk] = true
+			}
 			for _, n := range m.Hardware.NICs {
 				used[p.Host+n.Filter()], used[p.Host+p.Switch("default", n).Name] = true, true
 			}

@@ -1,14 +1,15 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 	"sync"
 
 	"vclab/hypervisor"
+	"vclab/internal/image"
 	"vclab/internal/reconcile"
 	"vclab/internal/seed"
 	"vclab/internal/store"
@@ -21,18 +22,22 @@ type job struct {
 	task reconcile.Task
 	host *station
 	turn int
-	// expected are the uplink cards of the tasks that were begun with this one on its host, by subnet.
-	expected map[netip.Prefix][]hypervisor.Peer
+	// stations are all the hosts that it works on; unseen, which belongs to the loop, counts those not observed since it ended.
+	stations []*station
+	unseen   int
+	// expected are the uplink cards of the tasks that were begun with this one.
+	expected expectations
 	// waits ends the job's waiting, for its turn or for a guest, but no call that is under way.
 	waits     context.Context //nolint:containedctx // a second lifetime beside that of the calls
 	interrupt context.CancelCauseFunc
 	abort     context.CancelCauseFunc
 
-	mu    sync.Mutex
-	pod   reconcile.Pod
-	done  []reconcile.Step
-	notes []reconcile.Hold
-	err   error
+	mu       sync.Mutex
+	pod      reconcile.Pod
+	done     []reconcile.Step
+	notes    []reconcile.Hold
+	journeys []Journey
+	err      error
 }
 
 // errInterrupted ends a job that has been overtaken by events. It is no failure.
@@ -42,8 +47,17 @@ var errInterrupted = errors.New("interrupted")
 // start and stop as one.
 func (j *job) run(ctx context.Context) error {
 	for steps := j.task.Steps; len(steps) > 0; {
-		if boots(steps[0].Action) {
+		switch first := steps[0].Action; {
+		case boots(first):
 			return j.boot(ctx, steps)
+		case first == reconcile.Carry:
+			return j.move(ctx)
+		case first == reconcile.Land:
+			return j.settle(ctx)
+		case first == reconcile.Sweep:
+			return j.sweep(ctx, j.task.Others)
+		case first == reconcile.RestoreDisk:
+			return j.fetch(ctx, steps[0])
 		}
 		n := 1
 		for n < len(steps) && steps[n].Action == steps[0].Action {
@@ -59,22 +73,23 @@ func (j *job) run(ctx context.Context) error {
 
 // each does the steps at once, and returns the first one's error.
 func (j *job) each(steps []reconcile.Step, do func(reconcile.Step) error) error {
-	errs := make([]error, len(steps))
+	return together(steps, func(s reconcile.Step) error {
+		if err := do(s); err != nil {
+			return &stepError{s, err}
+		}
+		return nil
+	})
+}
+
+// together does something to each item at once, and returns the first one's error.
+func together[T reconcile.Step | reconcile.Cargo | string](items []T, do func(T) error) error {
+	errs := make([]error, len(items))
 	var wg sync.WaitGroup
-	for i, s := range steps {
-		wg.Go(func() {
-			if err := do(s); err != nil {
-				errs[i] = &stepError{s, err}
-			}
-		})
+	for i, item := range items {
+		wg.Go(func() { errs[i] = do(item) })
 	}
 	wg.Wait()
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return cmp.Or(errs...)
 }
 
 type stepError struct {
@@ -125,19 +140,19 @@ func (j *job) take(ctx context.Context, s reconcile.Step) error {
 	case reconcile.PowerOff:
 		err = j.host.PowerOff(ctx, m.UUID)
 	case reconcile.Scrap:
-		err = j.destroy(ctx, m.Scrap...)
+		err = j.destroy(ctx, j.host, m.Scrap...)
 	case reconcile.Purge:
 		err = j.purge(ctx, m)
 	case reconcile.Unplug:
-		err = j.unplug(ctx, &p)
+		err = j.unplug(ctx, j.host, &p, p.Unplugged, p.NICs())
 	case reconcile.Build:
 		err = j.build(ctx, m)
 	case reconcile.Define:
-		err = j.inTurn(func() error { return j.define(ctx, &p, m) })
+		err = j.inTurn(j.host, func() error { return j.define(ctx, &p, m) })
 	case reconcile.Restamp:
 		err = j.host.Restamp(ctx, p.Stamp(j.site, m))
 	case reconcile.Connect:
-		err = j.connect(ctx, &p)
+		err = j.connect(ctx, j.host, &p)
 	default:
 		err = errors.New("no such step")
 	}
@@ -158,28 +173,32 @@ func (j *job) take(ctx context.Context, s reconcile.Step) error {
 }
 
 // inTurn keeps the first pods from waiting for the preparation of all the others.
-func (j *job) inTurn(do func() error) error {
-	if err := j.host.workshop.enter(j.waits, j.turn, 1); err != nil {
+func (j *job) inTurn(h *station, do func() error) error {
+	if err := h.workshop.enter(j.waits, j.turn, 1); err != nil {
 		return err
 	}
-	defer j.host.workshop.leave(1)
+	defer h.workshop.leave(1)
 	return do()
 }
 
 func (j *job) build(ctx context.Context, m *reconcile.Machine) error {
 	for _, f := range m.Image.Files() {
-		err := j.host.stage(ctx, poolFile(j.site, f), func(sent inventory.Bytes) {
-			j.meter.copying(Copy{m.Image.Name, j.host.name, sent, f.Size})
-		})
-		j.meter.copying(Copy{Image: m.Image.Name, Host: j.host.name})
-		if err != nil {
-			return fmt.Errorf("copy image %s: %w", m.Image.Name, err)
+		if err := j.stage(ctx, j.host, m.Image, poolFile(j.site, f)); err != nil {
+			return err
 		}
 	}
 	if m.Built {
 		return nil
 	}
-	return j.inTurn(func() error { return j.host.CreateDisk(ctx, overlay(j.site, m)) })
+	return j.inTurn(j.host, func() error { return j.host.CreateDisk(ctx, overlay(j.site, m)) })
+}
+
+func (j *job) stage(ctx context.Context, h *station, of image.Image, f hypervisor.File) error {
+	defer j.meter.copying(Copy{What: of.Name, Host: h.name})
+	if err := h.stage(ctx, f, func(sent inventory.Bytes) { j.meter.copying(Copy{of.Name, h.name, sent, f.Size}) }); err != nil {
+		return fmt.Errorf("copy image %s: %w", of.Name, err)
+	}
+	return nil
 }
 
 func (j *job) define(ctx context.Context, p *reconcile.Pod, m *reconcile.Machine) error {
@@ -196,20 +215,20 @@ func (j *job) define(ctx context.Context, p *reconcile.Pod, m *reconcile.Machine
 	return j.host.Define(ctx, definition(j.site, p, m))
 }
 
-func (j *job) connect(ctx context.Context, p *reconcile.Pod) error {
+func (j *job) connect(ctx context.Context, h *station, p *reconcile.Pod) error {
 	nics := p.NICs()
 	if len(nics) == 0 {
 		return nil
 	}
-	hosts, err := j.hostAddresses(ctx, j.host)
+	hosts, err := j.hostAddresses(ctx, h)
 	if err != nil {
 		return err
 	}
 	described := cards(j.site, p, nics, hosts)
 	for i := range described {
-		described[i].Expected = j.expected[described[i].Network.Subnet]
+		described[i].Expected = j.expected[h.name][described[i].Network.Subnet]
 	}
-	return j.inTurn(func() error { return j.host.Connect(ctx, described) })
+	return j.inTurn(h, func() error { return h.Connect(ctx, described) })
 }
 
 // shutdown saves a guest that does not power off in time: forcing it off is for a person to ask.
@@ -231,29 +250,30 @@ func (j *job) purge(ctx context.Context, m *reconcile.Machine) error {
 	if err := j.host.Undefine(ctx, m.UUID); err != nil {
 		return err
 	}
-	return j.destroy(ctx, m.Seed, m.Disk)
+	return j.destroy(ctx, j.host, m.Seed, m.Disk)
 }
 
-// destroy is the one place that destroys a disk. Only purge and disposable pods reach it.
-func (j *job) destroy(ctx context.Context, volumes ...string) error {
+// destroy is the one place that destroys a disk. Only purge, disposable pods and copies that never ran reach it.
+func (j *job) destroy(ctx context.Context, h *station, volumes ...string) error {
 	for _, v := range volumes {
-		if err := j.host.DeleteVolume(ctx, v); err != nil {
+		if err := h.DeleteVolume(ctx, v); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (j *job) unplug(ctx context.Context, p *reconcile.Pod) error {
-	unplugged := cards(j.site, p, p.Unplugged, nil)
-	if err := j.host.Disconnect(ctx, unplugged); err != nil {
+// unplug removes from a host what some cards had, and the networks that only they were on.
+func (j *job) unplug(ctx context.Context, h *station, p *reconcile.Pod, gone, kept []reconcile.NIC) error {
+	unplugged := cards(j.site, p, gone, nil)
+	if err := h.Disconnect(ctx, unplugged); err != nil {
 		return err
 	}
-	inUse := cards(j.site, p, p.NICs(), nil)
+	inUse := cards(j.site, p, kept, nil)
 	for _, card := range unplugged {
 		private := card.Bridge == "" && !card.Network.Gateway.IsValid()
 		if private && !slices.ContainsFunc(inUse, func(o hypervisor.NIC) bool { return o.Network.Name == card.Network.Name }) {
-			if err := j.host.RemoveNetwork(ctx, card.Network); err != nil {
+			if err := h.RemoveNetwork(ctx, card.Network); err != nil {
 				return err
 			}
 		}

@@ -133,7 +133,7 @@ func (c *Controller) input(r reconcile.Records) reconcile.Input {
 func (c *Controller) look(ctx context.Context, f fleet, in *reconcile.Input, facts bool) {
 	q := query(&in.Records, facts)
 	for _, h := range inventory.Collect(ctx, f.names(), func(ctx context.Context, name string) (inventory.Host, error) {
-		return c.observe(ctx, f[name], q)
+		return c.glance(ctx, f[name], q, dormant(&in.Records, name))
 	}) {
 		in.See(h)
 	}

@@ -58,7 +58,7 @@ func (c *Controller) Apply(ctx context.Context) (Outcome, error) {
 		in: c.input(records), stations: map[string]*station{}, trials: map[string]*trial{}, spans: map[batch][]sched.Span{},
 		ended: make(chan *job), seen: make(chan inventory.Host),
 	}
-	r.index()
+	r.hosts = r.stations
 	if err := c.Store.Upkeep(records.Labs, r.in.Now, c.Unattended); err != nil {
 		return Outcome{}, err
 	}
@@ -90,8 +90,8 @@ func (r *run) begin(ctx context.Context) error {
 	}
 	r.site = r.in.Site.Name
 	f := r.dial(r.in.Site)
-	for name, h := range f {
-		r.stations[name] = newStation(name, h)
+	for _, spec := range r.in.Site.Hosts {
+		r.stations[spec.Name] = newStation(spec, f[spec.Name])
 	}
 	r.look(ctx, f, &r.in, true)
 	for name, st := range r.stations {
@@ -101,9 +101,13 @@ func (r *run) begin(ctx context.Context) error {
 		return ctx.Err()
 	}
 	r.in.Now = r.Now()
-	return r.Store.RecordUse(r.in.Now, func(last map[string]reconcile.Meter) (map[string]reconcile.Meter, map[string]reconcile.Tally) {
+	err := r.Store.RecordUse(r.in.Now, func(last map[string]reconcile.Meter) (map[string]reconcile.Meter, map[string]reconcile.Tally) {
 		return reconcile.Sample(r.in, last)
 	})
+	if err != nil || len(r.Scope) > 0 {
+		return err
+	}
+	return r.rebalance()
 }
 
 // joinQueue widens a run that is to start something to every start that still waits,
@@ -139,7 +143,7 @@ func (r *run) reread(ctx context.Context) error {
 
 func (r *run) accept() error {
 	r.outcome.Faults, r.stale = r.intake.accept(&r.in), true
-	if r.outcome.Faults.File != nil {
+	if r.index(); r.outcome.Faults.File != nil {
 		return nil
 	}
 	return r.Store.Accept(&r.in.Records)
@@ -214,7 +218,7 @@ func (r *run) imagesRead() <-chan struct{} {
 }
 
 func (r *run) idle() bool {
-	return !r.stale && len(r.in.Unread) == 0 && len(r.in.Busy) == 0 && len(r.plan.Survey) == 0 &&
+	return !r.stale && len(r.in.Unread) == 0 && len(r.in.Busy) == 0 && len(r.plan.Survey)+len(r.plan.Awaited) == 0 &&
 		!slices.ContainsFunc(r.plan.Tasks, func(t reconcile.Task) bool { return !r.trials[t.Pod.ID].givenUp() })
 }
 
@@ -233,12 +237,13 @@ func (r *run) tick(ctx context.Context) error {
 }
 
 func (r *run) jobEnded(j *job) error {
-	st := j.host
-	delete(st.jobs, j.pod.ID)
-	st.ended = append(st.ended, j)
-	if len(st.jobs) == 0 && st.stopPacing != nil {
-		st.stopPacing()
-		st.stopPacing = nil
+	for _, st := range j.stations {
+		delete(st.jobs, j.pod.ID)
+		st.ended = append(st.ended, j)
+		if len(st.jobs) == 0 && st.stopPacing != nil {
+			st.stopPacing()
+			st.stopPacing = nil
+		}
 	}
 	if fatal := (*ledgerError)(nil); errors.As(j.err, &fatal) {
 		return fatal.error

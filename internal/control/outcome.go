@@ -14,12 +14,17 @@ import (
 // Outcome is what came of a run.
 type Outcome struct {
 	Faults Faults
+	// ByAnother is set, and all else empty, if the reconciler that had the Lock did the work.
+	ByAnother bool
 	// Tasks counts the tasks that ended, well or not.
 	Tasks int
 	// Done lists what was done to which machine.
 	Done []Deed
 	// Boots has the times of each pod that became ready.
 	Boots []Timing
+	// Moves has the pods that moved, and Naps the hosts that went to sleep or woke.
+	Moves []Journey
+	Naps  []reconcile.Nap
 	// Holds are what is left undone; Notes need nobody's attention.
 	Holds, Notes []reconcile.Hold
 }
@@ -73,7 +78,7 @@ func (r *run) tally(j *job) error {
 			r.outcome.Done = append(r.outcome.Done, Deed{s.Action, target, j.pod.Host})
 		}
 	}
-	r.outcome.Notes = append(r.outcome.Notes, j.notes...)
+	r.outcome.Notes, r.outcome.Moves = append(r.outcome.Notes, j.notes...), append(r.outcome.Moves, j.journeys...)
 	if j.err == nil {
 		r.time(j)
 		r.measure(j)
@@ -110,7 +115,13 @@ func (r *run) time(j *job) {
 // conclude lists what is left undone.
 func (r *run) conclude() {
 	o := &r.outcome
-	o.Holds, o.Notes = r.plan.Holds, append(o.Notes, r.plan.Notes...)
+	for _, h := range r.plan.Holds {
+		if st := r.stations[h.Host]; st != nil && h.Target.Lab == "" && !st.rousedAt.IsZero() {
+			h.Detail = st.commandProblem()
+		}
+		o.Holds = append(o.Holds, h)
+	}
+	o.Notes = append(o.Notes, r.plan.Notes...)
 	for _, task := range r.plan.Tasks {
 		t := r.trials[task.Pod.ID]
 		if !t.givenUp() {
@@ -129,6 +140,7 @@ func (r *run) conclude() {
 	r.confine()
 	slices.SortStableFunc(o.Holds, func(a, b reconcile.Hold) int { return a.Target.Compare(b.Target) })
 	slices.SortStableFunc(o.Done, func(a, b Deed) int { return a.Compare(b.Target) })
+	slices.SortStableFunc(o.Moves, func(a, b Journey) int { return a.Compare(b.Target) })
 	slices.SortFunc(o.Boots, func(a, b Timing) int { return a.Compare(b.Target) })
 }
 
@@ -140,7 +152,9 @@ func (r *run) confine() {
 	o := &r.outcome
 	o.Faults.Labs = slices.DeleteFunc(o.Faults.Labs, func(i lab.Invalid) bool { return !reconcile.Target{Lab: i.Lab}.In(r.Scope) })
 	o.Holds = slices.DeleteFunc(o.Holds, func(h reconcile.Hold) bool { return h.Target.Lab != "" && !h.Target.In(r.Scope) })
-	if !slices.ContainsFunc(r.in.Intents, func(i reconcile.Intent) bool { return !i.Settled && i.Target.In(r.Scope) }) {
+	if !slices.ContainsFunc(r.in.Intents, func(i reconcile.Intent) bool {
+		return !i.Settled && slices.ContainsFunc(r.in.Concerned(i), func(t reconcile.Target) bool { return t.In(r.Scope) })
+	}) {
 		o.Holds = nil
 	}
 }

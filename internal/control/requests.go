@@ -25,7 +25,7 @@ func (r *run) readIntents(ctx context.Context) error {
 	// One person's request must not wait for the end of another's.
 	for _, i := range fresh {
 		if len(r.in.Scope) > 0 {
-			r.in.Scope = append(slices.Clip(r.in.Scope), i.Target)
+			r.in.Scope = append(slices.Clip(r.in.Scope), r.in.Concerned(i)...)
 		}
 	}
 	for _, st := range r.stations {
@@ -46,5 +46,8 @@ func (r *run) readIntents(ctx context.Context) error {
 
 // overtakes is whether a new request makes it pointless for a task to go on waiting.
 func overtakes(i reconcile.Intent, t reconcile.Task) bool {
+	if len(t.Others) > 0 || i.OfHost() && (i.Host != t.Pod.Host || !t.Prime) {
+		return false
+	}
 	return i.Target.Overlaps(t.Pod.Target()) && (t.Prime || !i.Wish.Run() && i.Wish != reconcile.WishExtend)
 }

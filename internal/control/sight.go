@@ -12,14 +12,20 @@ import (
 // startLooking observes each host that has news, or has not been asked for a while.
 func (r *run) startLooking(ctx context.Context) {
 	for _, st := range r.stations {
-		if st.looking || len(st.ended) == 0 && !st.wantSurvey && !st.wantLook && time.Since(st.lookedAt) < lookEvery {
+		every := lookEvery
+		if slices.Contains(r.plan.Awaited, st.name) {
+			every = pollEvery
+		}
+		if st.looking || len(st.ended) == 0 && !st.wantSurvey && !st.wantLook && time.Since(st.lookedAt) < every {
 			continue
 		}
-		q, answered := query(&r.in.Records, st.wantSurvey), r.in.Seen[st.name].Answered
+		st.wantSurvey = st.wantSurvey || slices.ContainsFunc(st.ended, (*job).frees)
+		seen := r.in.Seen[st.name]
+		q, answered, off := query(&r.in.Records, st.wantSurvey), seen.Answered && seen.Sleep == "", dormant(&r.in.Records, st.name)
 		st.looking, st.surveying, st.wantSurvey, st.shown, st.ended = true, st.wantSurvey, false, st.ended, nil
 		st.claimed, st.awaited, st.wantLook = "", st.wantLook, false
 		r.wg.Go(func() {
-			h, err := r.observe(ctx, st, q)
+			h, err := r.glance(ctx, st, q, off)
 			if err != nil && answered && ctx.Err() == nil {
 				// A host in the thick of booting a class is not given up for one slow answer.
 				h, err = r.observe(ctx, st, q)
@@ -43,17 +49,21 @@ func send[T *job | inventory.Host](ctx context.Context, to chan<- T, v T) {
 // sighted takes in an observation, and with it the records of the jobs that it has seen the end of.
 func (r *run) sighted(h inventory.Host) {
 	st := r.stations[h.Name]
-	h = st.sighting(h)
-	r.in.See(h)
-	r.saw(st, h)
+	r.in.Now = r.Now()
+	r.in.See(st.sighting(h))
+	r.saw(st, r.in.Seen[h.Name])
 	for _, j := range st.shown {
-		delete(r.in.Busy, j.pod.ID)
-		r.put(j.pod)
-		if slices.ContainsFunc(j.task.Steps, func(s reconcile.Step) bool { return s.Action == reconcile.Purge }) {
-			delete(r.in.Surveys, h.Name)
+		if j.unseen--; j.unseen == 0 {
+			delete(r.in.Busy, j.pod.ID)
+			r.put(j.pod)
 		}
 	}
 	st.looking, st.surveying, st.awaited, st.shown, r.stale = false, false, false, nil, true
+}
+
+// frees is whether a job leaves its hosts with more room than their last surveys show.
+func (j *job) frees() bool {
+	return len(j.task.Others) > 0 || slices.ContainsFunc(j.task.Steps, func(s reconcile.Step) bool { return s.Action == reconcile.Purge })
 }
 
 func (r *run) saw(st *station, h inventory.Host) {
@@ -69,5 +79,9 @@ func (r *run) saw(st *station, h inventory.Host) {
 	}
 	r.addressesMu.Lock()
 	defer r.addressesMu.Unlock()
+	if h.Sleep != "" {
+		r.addresses[st.name] = r.in.Record(st.name).Sleep.Addresses
+		return
+	}
 	r.answering[st.name] = st
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"vclab/hypervisor"
+	"vclab/internal/lab"
 	"vclab/internal/reconcile"
 	"vclab/internal/store"
 	"vclab/inventory"
@@ -24,10 +25,15 @@ import (
 type station struct {
 	Host
 	name string
+	spec lab.Host
 	// workshop orders the making of disks, definitions and networks.
 	workshop gate
 	pacer    pacer
 	uploads  singleflight.Group
+	// verified has the volumes of images that this run has read back.
+	verified sync.Map
+	// commanded is what went wrong with its latest sleep or wake command.
+	commanded atomic.Pointer[string]
 	// copyRate is that of the run's latest large upload, in bytes a second.
 	copyRate atomic.Int64
 
@@ -44,6 +50,7 @@ type station struct {
 	wantLook, awaited bool
 	lookedAt          time.Time
 	surveyedAt        time.Time
+	rousedAt          time.Time
 	stopPacing        context.CancelFunc
 	// claimed is the marker, from when this run made it until an observation begins.
 	claimed string
@@ -66,8 +73,8 @@ func (s *station) sighting(h inventory.Host) inventory.Host {
 // workshopSlots leaves the host's connection room for starting guests.
 const workshopSlots = 2
 
-func newStation(name string, h Host) *station {
-	return &station{Host: h, name: name, workshop: gate{slots: workshopSlots}, pacer: pacer{gate{slots: minSetups}, gate{slots: 1}}, jobs: map[string]*job{}}
+func newStation(spec lab.Host, h Host) *station {
+	return &station{Host: h, name: spec.Name, spec: spec, workshop: gate{slots: workshopSlots}, pacer: pacer{gate{slots: minSetups}, gate{slots: 1}}, jobs: map[string]*job{}}
 }
 
 // timedCopy is the least whose upload says more about the link than about the calls around it.
@@ -81,8 +88,26 @@ func (s *station) stage(ctx context.Context, f hypervisor.File, sent func(invent
 			copied = true
 			sent(n)
 		})
+		if err == nil && copied {
+			s.verified.Store(f.Volume, true)
+		}
 		if took := time.Since(began); err == nil && copied && f.Size >= timedCopy && took > 0 {
 			s.copyRate.Store(int64(float64(f.Size) / took.Seconds()))
+		}
+		return nil, err
+	})
+	return err
+}
+
+// verify reads an image's file back, once in a run.
+func (s *station) verify(ctx context.Context, f hypervisor.File) error {
+	_, err, _ := s.uploads.Do("verify "+f.Volume, func() (any, error) {
+		if _, done := s.verified.Load(f.Volume); done {
+			return nil, nil
+		}
+		err := s.Verify(ctx, f)
+		if err == nil {
+			s.verified.Store(f.Volume, true)
 		}
 		return nil, err
 	})
@@ -94,6 +119,8 @@ type shared struct {
 	*Controller
 	site  string
 	meter meter
+	// hosts does not change once the run has begun.
+	hosts map[string]*station
 
 	addressesMu sync.Mutex
 	// answering are the hosts that have answered; addresses, those of the ones asked so far.
@@ -135,37 +162,4 @@ func (s *shared) hostAddresses(ctx context.Context, home *station) ([]netip.Addr
 	all := slices.Concat(slices.Collect(maps.Values(s.addresses))...)
 	slices.SortFunc(all, netip.Addr.Compare)
 	return slices.Compact(all), nil
-}
-
-// meter adds up the jobs' progress.
-type meter struct {
-	mu             sync.Mutex
-	booting, ready int
-	copies         map[[2]string]Copy
-}
-
-func (m *meter) count(booting, ready int) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.booting += booting
-	m.ready += ready
-}
-
-// copying notes how far a copy has got. One without a Size is over.
-func (m *meter) copying(c Copy) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if key := [2]string{c.Image, c.Host}; c.Size == 0 {
-		delete(m.copies, key)
-	} else {
-		m.copies[key] = c
-	}
-}
-
-func (m *meter) read() Progress {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return Progress{Booting: m.booting, Ready: m.ready, Copies: slices.SortedFunc(maps.Values(m.copies), func(a, b Copy) int {
-		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.Image, b.Image))
-	})}
 }

@@ -36,6 +36,7 @@ type world struct {
 	header string
 
 	unattended bool
+	shell      func(ctx context.Context, command string) error
 	// delay is how long some calls take.
 	delay map[string]time.Duration
 
@@ -74,7 +75,7 @@ func (w *world) addHost(name string) {
 	h.Before = func(call string) error { return w.hook(name, call, true) }
 	h.After = func(call string) error { return w.hook(name, call, false) }
 	w.names, w.hosts[name] = append(w.names, name), h
-	w.header += fmt.Sprintf("[hosts.%s]\nuri = \"qemu+tcp://%[1]s/system\"\nreserve = { memory = 0 }\n", name)
+	w.header += fmt.Sprintf("[hosts.%s]\nuri = \"qemu+ssh://%[1]s/system\"\nreserve = { memory = 0 }\n", name)
 }
 
 var errCrashed = errors.New("the controller is dead")
@@ -134,6 +135,7 @@ func (w *world) with(do func(*control.Controller)) {
 		Store: st, Now: time.Now, Deadline: 5 * time.Second, RetryAfter: time.Second, Log: zerolog.Nop(), Unattended: w.unattended,
 		Load:    func() (lab.Spec, error) { return lab.Load(filepath.Join(w.dir, "lab.toml"), placement.Strategies()) },
 		Resolve: image.Cache{Dir: filepath.Join(w.stateDir(), "images")}.Resolve,
+		Shell:   w.shell,
 		Dial:    func(c hypervisor.Config) control.Host { return w.hosts[c.Name] },
 	})
 }

@@ -40,11 +40,31 @@ func (r *Records) CheckSite(site lab.Site) error {
 		hosts[h.Name] = true
 	}
 	for i := range r.Pods {
-		if p := &r.Pods[i]; !hosts[p.Host] {
-			return fmt.Errorf("hosts.%s: this host is missing, but it holds the disks of %s; put it back until its pods are purged", p.Host, p.Target())
+		switch p := &r.Pods[i]; {
+		case !hosts[p.Host] && (r.HostWish(p.Host, WishDead).Wish == "" || p.Live() && !p.Lent && r.asks(p.Target())):
+			return fmt.Errorf("hosts.%s: this host is missing, but it holds the disks of %s; put it back until its pods are moved or purged", p.Host, p.Target())
+		case hosts[p.Host] && p.Move != nil && !hosts[p.Away()]:
+			return fmt.Errorf("hosts.%s: this host is missing, but the move of %s is still open; put it back until apply has settled that", p.Away(), p.Target())
 		}
 	}
 	return nil
+}
+
+func (r *Records) asks(seat Target) bool {
+	return slices.ContainsFunc(r.Labs, func(l Lab) bool { return l.Name == seat.Lab && slices.Contains(l.Seats, seat.Seat) })
+}
+
+// housed returns the pods whose hosts the site has. The others went with a dead host.
+func (r *Records) housed(site lab.Site) []Pod {
+	hosts := map[string]bool{}
+	for _, h := range site.Hosts {
+		hosts[h.Name] = true
+	}
+	lost := func(p Pod) bool { return !hosts[p.Host] }
+	if !slices.ContainsFunc(r.Pods, lost) {
+		return r.Pods
+	}
+	return slices.DeleteFunc(slices.Clone(r.Pods), lost)
 }
 
 // Accept makes site and labs the accepted spec. The labs named in keep could not
@@ -74,7 +94,7 @@ func (r *Records) Accept(site lab.Site, labs []Lab, keep []string) {
 		}
 	}
 	slices.SortFunc(labs, func(a, b Lab) int { return cmp.Compare(a.Name, b.Name) })
-	r.Site, r.Labs = site, labs
+	r.Site, r.Labs, r.Pods = site, labs, r.housed(site)
 	r.Hosts = slices.DeleteFunc(slices.Clone(r.Hosts), func(h HostRecord) bool {
 		return !slices.ContainsFunc(site.Hosts, func(o lab.Host) bool { return o.Name == h.Name })
 	})

@@ -14,6 +14,7 @@ func (pl *planner) amend(t *Task, old *Pod) {
 	l := pl.labs[old.Lab]
 	for i := range t.Pod.Machines {
 		pl.amendTrash(t, &t.Pod.Machines[i])
+		pl.discardRemnants(t, &t.Pod.Machines[i])
 	}
 	if l != nil && (!slices.Equal(old.Allow, l.Allow) || !slices.Equal(old.Deny, pl.Site.Uplink.Deny) || old.Hosts != pl.fleet) {
 		t.Pod.Allow, t.Pod.Deny, t.Pod.Hosts = l.Allow, pl.Site.Uplink.Deny, pl.fleet

@@ -8,10 +8,19 @@ import (
 // chores claims hosts, and keeps each host's list of uplinks in step with its pods.
 func (pl *planner) chores() {
 	uplinks := map[string][]netip.Prefix{}
+	use := func(host string, n NIC) {
+		if subnet := n.Address.Masked(); n.Uplink() && !slices.Contains(uplinks[host], subnet) {
+			uplinks[host] = append(uplinks[host], subnet)
+		}
+	}
 	note := func(p *Pod) {
 		for _, n := range append(p.NICs(), p.Unplugged...) {
-			if subnet := n.Address.Masked(); n.Uplink() && !slices.Contains(uplinks[p.Host], subnet) {
-				uplinks[p.Host] = append(uplinks[p.Host], subnet)
+			use(p.Host, n)
+			use(p.Away(), n)
+		}
+		for _, s := range p.Strays {
+			for _, n := range s.NICs {
+				use(s.Host, n)
 			}
 		}
 	}
@@ -25,7 +34,7 @@ func (pl *planner) chores() {
 		h := pl.hosts[spec.Name]
 		// Even a host that gets no pod is claimed: its marker may be the only sign
 		// of a lost ledger while the hosts with pods are silent.
-		if h.doubt != nil || h.record == nil && len(pl.plan.Tasks) == 0 {
+		if h.doubt != nil || pl.Seen[h.Name].Sleep != "" || h.record == nil && len(pl.plan.Tasks) == 0 {
 			continue
 		}
 		c := Chore{Host: HostRecord{Name: h.Name, Uplinks: uplinks[h.Name]}, Claim: h.record == nil}
@@ -33,7 +42,8 @@ func (pl *planner) chores() {
 			pl.plan.Chores = append(pl.plan.Chores, c)
 			continue
 		}
-		c.Host.Costs, c.Host.CopyRate = h.record.Costs, h.record.CopyRate
+		c.Host = *h.record
+		c.Host.Uplinks = uplinks[h.Name]
 		// Machines that the ledger does not know may be using an uplink.
 		if pl.outdated == nil {
 			c.Remove = slices.DeleteFunc(slices.Clone(h.record.Uplinks), func(s netip.Prefix) bool { return slices.Contains(c.Host.Uplinks, s) })

@@ -112,7 +112,11 @@ type addressBook struct {
 }
 
 func (b *addressBook) note(p *Pod) {
-	for _, n := range append(p.NICs(), p.Unplugged...) {
+	nics := append(p.NICs(), p.Unplugged...)
+	for _, s := range p.Strays {
+		nics = append(nics, s.NICs...)
+	}
+	for _, n := range nics {
 		s := scopeOf(p, n)
 		if b.taken[s] == nil {
 			b.taken[s] = map[netip.Addr]bool{}

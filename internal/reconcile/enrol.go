@@ -1,6 +1,8 @@
 package reconcile
 
 import (
+	"cmp"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,7 +19,7 @@ func (pl *planner) enrol() []*Task {
 		for _, seat := range l.Seats {
 			switch target := (Target{Lab: l.Name, Seat: seat}); {
 			case pl.pods[target] != nil || !pl.attends(target) || !pl.mayGrow(target):
-			case pl.outdated != nil || pl.lookalikes[l.Name] || pl.Unread[l.Name] || pl.trusted == 0 || !pl.surveyed(pl.Site.Hosts...):
+			case pl.outdated != nil || slices.ContainsFunc(pl.lent[target], pl.unsettled) || pl.lookalikes[l.Name] || pl.Unread[l.Name] || pl.trusted == 0 || !pl.surveyed(pl.Site.Hosts...):
 				pl.leaveOpen(target)
 			case pl.orphaned(l, seat, orphans()):
 			default:
@@ -69,9 +71,13 @@ func (pl *planner) create(t *Task, refusal placement.Refusal) bool {
 		pl.hold(*problem)
 		return false
 	}
+	action := Create
+	if own := pl.lent[t.Pod.Target()]; len(own) > 0 {
+		action, t.Pod.Loan, t.Pod.Password = Lend, true, cmp.Or(own[0].Password, t.Pod.Password)
+	}
 	for i := range t.Pod.Machines {
 		pl.pin(&t.Pod.Machines[i], t.Pod.Host)
-		t.change(Create, t.Pod.Machines[i].Name)
+		t.change(action, t.Pod.Machines[i].Name)
 	}
 	return true
 }

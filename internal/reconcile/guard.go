@@ -30,7 +30,7 @@ func (pl *planner) churns() ([]*churn, map[string]*churn) {
 	byLab := map[string]*churn{}
 	for i := range pl.Pods {
 		p := &pl.Pods[i]
-		if pl.labs[p.Lab] == nil && pl.unsure(p.Lab) {
+		if p.Lent || pl.labs[p.Lab] == nil && pl.unsure(p.Lab) {
 			continue
 		}
 		c := byLab[p.Lab]

@@ -78,6 +78,17 @@ const (
 	WishDiscard Wish = "discard" // undo a restore
 	WishPurge   Wish = "purge"
 	WishRetire  Wish = "allow-retire"
+
+	WishMove Wish = "move" // a pod, to Host
+
+	WishRestoreDisk Wish = "restore-disk"
+	WishPurgeDisk   Wish = "purge-disk"
+
+	// These are about a Host, and have no Target.
+	WishDrain  Wish = "drain"
+	WishDead   Wish = "dead" // a person has seen that it is off
+	WishReturn Wish = "host-restore"
+	WishAwake  Wish = "wake"
 )
 
 // Power is whether the wish is about running or not.
@@ -93,7 +104,9 @@ type Intent struct {
 	ID     int64
 	Wish   Wish
 	Target Target
-	At     time.Time
+	// Host and Disk, which is a Remnant's id, are set if the wish names one.
+	Host, Disk string
+	At         time.Time
 	// Until is when the intent lapses, if ever.
 	Until time.Time
 	// For is how long a start, or an extension, is to last once it is granted.
@@ -105,7 +118,12 @@ type Intent struct {
 
 // Stands is whether the intent outlives being carried out. One with a length does
 // not: the machines' leases take over.
-func (i Intent) Stands() bool { return i.Wish.Power() && i.For == 0 || i.Wish == WishPause }
+func (i Intent) Stands() bool {
+	return i.Wish.Power() && i.For == 0 || slices.Contains([]Wish{WishPause, WishDrain, WishDead, WishAwake}, i.Wish)
+}
+
+// OfHost is whether the intent is about a host, and so about the pods that are on it.
+func (i Intent) OfHost() bool { return i.Host != "" && i.Wish != WishMove }
 
 // Lapsed is whether the intent's time is over.
 func (i Intent) Lapsed(now time.Time) bool { return !i.Until.IsZero() && !now.Before(i.Until) }

@@ -1,8 +1,10 @@
 package reconcile
 
 import (
+	"slices"
 	"time"
 
+	"vclab/inventory"
 	"vclab/placement"
 )
 
@@ -32,39 +34,39 @@ func (pl *planner) newLending() *lending {
 	hosts := pl.placementHosts()
 	l := &lending{planner: pl, active: placement.NewCluster(hosts, nil), times: newSchedule(pl.moments(horizon))}
 	l.ahead, l.steady = placement.NewCluster(hosts, pl.names(l.times)), placement.NewCluster(hosts, nil)
-	count := func(p *Pod) {
-		for i := range p.Machines {
-			m := &p.Machines[i]
-			size := m.Hardware.running()
-			// A busy pod may be about to start any of its machines.
-			if d, _ := pl.domain(p, m); d.Power.Active() || pl.Busy[p.ID] && m.Live() {
-				l.active.Add(p.Host, placement.Pod{Demand: size})
-			}
-			if m.Live() && pl.when(l.times, p.Lab) == nil {
-				l.steady.Add(p.Host, placement.Pod{Demand: size})
-			}
-			if m.Live() {
-				l.ahead.Add(p.Host, placement.Pod{Demand: size, When: pl.when(l.times, p.Lab)})
-				l.ahead.Add(p.Host, placement.Pod{Demand: size, When: pl.borrowed(l.times, p.Lab, pl.Now, pl.lentUntil(p, m))})
-			}
-		}
-	}
-	// The plan has the latest word on the pods that it changes or creates.
-	planned := map[string]bool{}
-	for i := range pl.plan.Tasks {
-		count(&pl.plan.Tasks[i].Pod)
-		planned[pl.plan.Tasks[i].Pod.ID] = true
-	}
-	for _, b := range pl.bids {
-		count(&b.task.Pod)
-		planned[b.task.Pod.ID] = true
-	}
-	for i := range pl.Pods {
-		if !planned[pl.Pods[i].ID] {
-			count(&pl.Pods[i])
+	for _, p := range pl.latest() {
+		l.count(p, p.Host)
+		if p.Move != nil {
+			l.count(p, p.Away())
 		}
 	}
 	return l
+}
+
+func (l *lending) count(p *Pod, host string) {
+	for i := range p.Machines {
+		m := &p.Machines[i]
+		size := m.Hardware.running()
+		if l.mayRun(p, m) {
+			l.active.Add(host, placement.Pod{Demand: size})
+		}
+		if m.Live() && l.when(l.times, p.Lab) == nil {
+			l.steady.Add(host, placement.Pod{Demand: size})
+		}
+		if m.Live() {
+			l.ahead.Add(host, placement.Pod{Demand: size, When: l.when(l.times, p.Lab)})
+			l.ahead.Add(host, placement.Pod{Demand: size, When: l.borrowed(l.times, p.Lab, l.Now, l.lentUntil(p, m))})
+		}
+	}
+}
+
+// mayRun is whether a machine holds memory, or is about to. A busy pod may start any of its machines.
+func (v *view) mayRun(p *Pod, m *Machine) bool {
+	if p.Move != nil {
+		return slices.ContainsFunc(p.Move.Cargo, func(c Cargo) bool { return c.Machine == m.ID && c.Power != inventory.Off })
+	}
+	d, _ := v.domain(p, m)
+	return d.Power.Active() || v.Busy[p.ID] && m.Live()
 }
 
 // lentUntil is when a machine gives back the room that it has beyond its lab's promise.

@@ -80,12 +80,17 @@ func (m *Machine) name(site string, p *Pod, alone bool) {
 	m.newDisk(site, p)
 }
 
-// newDisk names the machine's next disk. A volume's name is never used for another.
+// newDisk gives the machine a blank disk, on which its first-boot set-up runs again.
 func (m *Machine) newDisk(site string, p *Pod) {
+	m.Disk, m.Seed = m.nextVolumes(site, p)
+	m.Instance = fmt.Sprint(m.ID, "-", m.Generation)
+}
+
+// nextVolumes names the machine's next disk and seed. A volume's name is never used for another.
+func (m *Machine) nextVolumes(site string, p *Pod) (disk, seed string) {
 	m.Generation++
 	stem := fmt.Sprintf("%s%s.%s.%s.g%d", volumePrefix(site), slug(p.Lab, p.Seat, m.Name), p.ID, m.ID, m.Generation)
-	m.Disk, m.Seed = stem+".qcow2", stem+".seed"
-	m.Instance = fmt.Sprint(m.ID, "-", m.Generation)
+	return stem + ".qcow2", stem + ".seed"
 }
 
 func volumePrefix(site string) string { return "vclab." + site + "." }
@@ -140,6 +145,7 @@ func (p *Pod) Stamp(site string, m *Machine) inventory.Stamp {
 	record, machine := *p, *m
 	machine.Progress = Progress{}
 	record.Password, record.Hosts, record.Filtered, record.Unplugged, record.Machines = "", "", "", nil, []Machine{machine}
+	record.Moved, record.Strays = Attempt{}, nil
 	return inventory.Stamp{
 		Version: inventory.StampVersion, Site: site, UUID: m.UUID,
 		Lab: p.Lab, Seat: p.Seat, Machine: m.Name, Retired: m.Retired, Revision: m.Revision, Record: encode(record),

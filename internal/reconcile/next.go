@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"vclab/internal/lab"
 	"vclab/placement"
@@ -28,13 +29,22 @@ type planner struct {
 	bids []*bid
 	// open are the targets whose work is not finished.
 	open map[Target]bool
+	room func() *lending
+	// tended are the pods that are free for an errand, unless they get a task.
+	tended []*Pod
+	// needed are the hosts that must be woken.
+	needed map[string]bool
+	// aliases are the names that this plan has given to pods.
+	aliases map[Target]bool
 }
 
 func newPlanner(in Input) *planner {
 	pl := &planner{
 		view: newView(in), pinned: map[string]*Machine{}, survey: map[string]bool{}, seats: map[Target]bool{},
 		retiring: map[string]bool{}, guarded: map[string]bool{}, lookalikes: map[string]bool{}, open: map[Target]bool{},
+		needed: map[string]bool{}, aliases: map[Target]bool{},
 	}
+	pl.room = sync.OnceValue(pl.newLending)
 	for i := range in.Labs {
 		for _, seat := range in.Labs[i].Seats {
 			pl.seats[Target{Lab: in.Labs[i].Name, Seat: seat}] = true
@@ -55,7 +65,7 @@ func Next(in Input) Plan {
 	pl.plan.Holds = append(pl.plan.Holds, pl.pauses()...)
 	// Pods that exist come first: their needs outrank a newcomer's.
 	for i := range pl.Pods {
-		if p := &pl.Pods[i]; pl.attends(p.Target()) {
+		if p := &pl.Pods[i]; pl.attends(p.Target()) || pl.attends(p.seat()) {
 			pl.tend(p)
 		}
 	}
@@ -64,8 +74,10 @@ func Next(in Input) Plan {
 	}
 	pl.forecast()
 	pl.award()
-	pl.plan.Survey = slices.Sorted(maps.Keys(pl.survey))
+	pl.errands()
 	pl.chores()
+	pl.naps()
+	pl.plan.Survey = slices.Sorted(maps.Keys(pl.survey))
 	pl.settle()
 	return pl.plan
 }
@@ -76,7 +88,7 @@ func (pl *planner) attends(t Target) bool {
 		return false
 	}
 	return pl.pause(t).Wish == "" || slices.ContainsFunc(pl.Intents, func(i Intent) bool {
-		return !i.Settled && i.Wish != WishPause && !i.Lapsed(pl.Now) && i.Target.Overlaps(t)
+		return !i.Settled && i.Wish != WishPause && !i.Lapsed(pl.Now) && pl.concerns(i, t)
 	})
 }
 
@@ -105,7 +117,9 @@ func (v *view) pauses() (holds []Hold) {
 func (pl *planner) tend(p *Pod) {
 	switch twin, doubled := pl.twins[p.ID]; {
 	case pl.Busy[p.ID]:
-		pl.leaveOpen(p.Target())
+		pl.leaveOpen(p.seat())
+	case pl.hosts[p.Host].dead.Wish != "" && (!p.Lent || pl.hosts[p.Host].doubt != nil):
+		pl.lend(p)
 	case pl.hosts[p.Host].doubt != nil:
 		pl.leaveOpen(p.Target())
 		if p.Live() {
@@ -121,6 +135,13 @@ func (pl *planner) tend(p *Pod) {
 			Target: p.Target(), Host: p.Host, Reason: "there is a second copy of it on " + twin,
 			Remedy: "find out which disk has the student's work, and undefine the other copy with virsh",
 		})
+	case p.Move != nil:
+		pl.land(p)
+	case p.Lent:
+		pl.tended = append(pl.tended, p)
+		pl.tendLent(p)
+	case pl.displaced(p):
+		pl.dismiss(&Task{Pod: p.Clone()})
 	case slices.ContainsFunc(p.Machines, func(m Machine) bool { return pl.purgeInUse(p, &m) }):
 		pl.hold(Hold{
 			Target: p.Target(), Host: p.Host, Reason: "it is not purged, because it is running",
@@ -133,7 +154,13 @@ func (pl *planner) tend(p *Pod) {
 				t.change(Rename, p.Machines[i].Name)
 			}
 		}
+		pl.tended = append(pl.tended, p)
 		pl.amend(&t, p)
+		if !p.Live() && t.Pod.Live() && pl.hosts[p.Host].drain.Wish != "" {
+			// Its host may be rebooted at any moment, so it leaves before it starts.
+			pl.add(&t)
+			return
+		}
 		pl.finish(&t)
 	}
 }
@@ -141,7 +168,7 @@ func (pl *planner) tend(p *Pod) {
 // mayGrow is whether machines may be created or brought back for a seat. A verb
 // that acts on a few targets does that only if it was asked to start them.
 func (pl *planner) mayGrow(t Target) bool {
-	return !pl.byHand(t) || slices.ContainsFunc(pl.Intents, func(i Intent) bool {
+	return !pl.byHand(t) || len(pl.lent[t]) > 0 || slices.ContainsFunc(pl.Intents, func(i Intent) bool {
 		return i.Wish.Run() && !i.Settled && i.Target.Overlaps(t)
 	})
 }
@@ -164,14 +191,46 @@ func (pl *planner) file(t *Task, starting bool) {
 	if t.Pod.Live() && (starting || t.Pod.Filtered != t.Pod.rulesHash()) {
 		t.step(Connect, "")
 	}
-	if len(t.Changes)+len(t.Steps) == 0 {
-		return
-	}
 	slices.SortStableFunc(t.Steps, func(a, b Step) int {
 		return cmp.Compare(slices.Index(stepOrder, a.Action), slices.Index(stepOrder, b.Action))
 	})
-	pl.plan.Tasks = append(pl.plan.Tasks, *t)
+	pl.add(t)
+}
+
+// add puts a task in the plan as it is, once its hosts are awake. It says whether there is anything to it.
+func (pl *planner) add(t *Task) bool {
+	if len(t.Changes)+len(t.Steps) == 0 {
+		return false
+	}
+	if len(t.Steps) == 0 || pl.awake(append([]string{t.Pod.Host}, t.Others...)...) {
+		pl.plan.Tasks = append(pl.plan.Tasks, *t)
+	} else {
+		pl.plan.Deferred = append(pl.plan.Deferred, *t)
+	}
 	pl.leaveOpen(t.Pod.Target())
+	pl.leaveOpen(t.Pod.seat())
+	return true
+}
+
+// latest returns every pod as the plan so far has it.
+func (pl *planner) latest() []*Pod {
+	var pods []*Pod
+	seen := map[string]bool{}
+	note := func(p *Pod) {
+		if !seen[p.ID] {
+			pods, seen[p.ID] = append(pods, p), true
+		}
+	}
+	for i := range pl.plan.Tasks {
+		note(&pl.plan.Tasks[i].Pod)
+	}
+	for _, b := range pl.bids {
+		note(&b.task.Pod)
+	}
+	for i := range pl.Pods {
+		note(&pl.Pods[i])
+	}
+	return pods
 }
 
 func (t *Task) change(a Action, machine string) { t.Changes = append(t.Changes, Step{a, machine}) }
@@ -206,6 +265,9 @@ func (pl *planner) settle() {
 		if i.Wish == WishRetire {
 			// Approval must not outlive what it was given for.
 			open = pl.retiring[pod.Lab]
+		}
+		if i.OfHost() {
+			looked, open = true, pl.hostOpen(i)
 		}
 		if !i.Settled && looked && !open && !pl.Unread[pod.Lab] {
 			pl.plan.Settled = append(pl.plan.Settled, i.ID)

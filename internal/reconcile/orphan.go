@@ -10,18 +10,17 @@ type Orphan struct {
 
 // findOrphans lists the disks in the hosts' pools that none of the pods has.
 func findOrphans(in Input, pods []Pod) []Orphan {
-	known := map[Orphan]bool{}
+	// Hosts may share a pool, so a name is known wherever it turns up.
+	known := map[string]bool{}
 	for i := range pods {
-		for _, m := range pods[i].Machines {
-			for _, volume := range append([]string{m.Disk}, m.Scrap...) {
-				known[Orphan{pods[i].Host, volume}] = true
-			}
+		for _, l := range append(pods[i].working(), pods[i].resting()...) {
+			known[l.volume] = true
 		}
 	}
 	var orphans []Orphan
 	for _, h := range in.Site.Hosts {
 		for _, v := range in.Seen[h.Name].Pool.Volumes {
-			if o := (Orphan{h.Name, v.Name}); strings.HasPrefix(v.Name, volumePrefix(in.Site.Name)) && strings.HasSuffix(v.Name, ".qcow2") && !known[o] {
+			if o := (Orphan{h.Name, v.Name}); strings.HasPrefix(v.Name, volumePrefix(in.Site.Name)) && strings.HasSuffix(v.Name, ".qcow2") && !known[v.Name] {
 				orphans = append(orphans, o)
 			}
 		}

@@ -35,6 +35,12 @@ type Input struct {
 
 // See takes in an observation.
 func (in *Input) See(h inventory.Host) {
+	if r := in.Record(h.Name); r != nil && r.Sleep != nil {
+		h = r.Sleep.sighting(h, in.Now)
+	}
+	if in.Surveys[h.Name].Sleep != h.Sleep {
+		delete(in.Surveys, h.Name)
+	}
 	in.Seen[h.Name] = h
 	if h.Facts != nil || !h.Answered {
 		in.Surveys[h.Name] = h
@@ -47,9 +53,16 @@ type Plan struct {
 	Chores []Chore
 	// Tasks that start machines come last, in the order of their turns.
 	Tasks []Task
-	Holds []Hold
+	// Deferred are the tasks that wait for a host to wake.
+	Deferred []Task
+	Holds    []Hold
 	// Queue has the held pods that wait for room, in order on each host.
 	Queue []Waiting
+	// Moves has every pod that is to move, with or without a task yet.
+	Moves []Passage
+	Naps  []Nap
+	// Awaited names the hosts that are on their way up or down.
+	Awaited []string
 	// Notes are differences that need nobody's attention.
 	Notes []Hold
 	// Survey names hosts whose Facts are needed. The plan lacks what depends on them.
@@ -73,6 +86,9 @@ type Task struct {
 	// Changes say how Pod differs from the ledger.
 	Changes []Step
 	Steps   []Step
+	// Others are the hosts that it works on besides the pod's own.
+	Others []string
+	Fetch  Fetch
 	// Prime is set on a first boot, which is let run its course and gives way to all else.
 	Prime           bool
 	UserData        string
@@ -100,6 +116,11 @@ const (
 	Renew   Action = "renew" // a fresh disk for a disposable machine
 	Extend  Action = "extend"
 	Amend   Action = "amend" // anything else
+
+	PurgeDisk Action = "purge-disk"
+	SetAside  Action = "set-aside" // its host is dead
+	Lend      Action = "loan"      // created to stand in for one that is set aside
+	Reinstate Action = "reinstate"
 )
 
 // Steps on the host, in the order in which a task takes them.
@@ -119,9 +140,17 @@ const (
 	Watch    Action = "watch"
 )
 
+// Steps that are a task by themselves.
+const (
+	Carry       Action = "move"
+	Land        Action = "land"
+	Sweep       Action = "sweep"
+	RestoreDisk Action = "restore-disk"
+)
+
 // Notable is whether people care to hear of the action; the others are its mechanics.
 func (a Action) Notable() bool {
-	return !slices.Contains([]Action{Amend, Scrap, Unplug, Build, Define, Restamp, Connect, Watch}, a)
+	return !slices.Contains([]Action{Amend, Scrap, Unplug, Build, Define, Restamp, Connect, Watch, Land, Sweep}, a)
 }
 
 var stepOrder = []Action{Shutdown, Save, PowerOff, Scrap, Purge, Unplug, Build, Define, Restamp, Connect, Start, Resume, Watch}

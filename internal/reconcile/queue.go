@@ -3,7 +3,6 @@ package reconcile
 import (
 	"cmp"
 	"slices"
-	"sync"
 	"time"
 
 	"vclab/inventory"
@@ -63,7 +62,6 @@ func (pl *planner) award() {
 		return cmp.Or(cmp.Compare(a.cause.precedence(), b.cause.precedence()), a.arrived.Compare(b.arrived))
 	})
 	queues := map[string][]Target{}
-	room := sync.OnceValue(pl.newLending)
 	for _, b := range pl.bids {
 		p := &b.task.Pod
 		if !pl.surveyed(pl.hosts[p.Host].Host) {
@@ -75,7 +73,7 @@ func (pl *planner) award() {
 		w := Waiting{Target: p.Target(), Host: p.Host, Position: len(ahead) + 1, Cause: b.cause, Since: b.arrived}
 		if len(ahead) > 0 && b.cause.precedence() > 0 && !running {
 			w.Reason = "behind " + ahead[0].String()
-		} else if w.Reason, w.Refusal = room().lend(b); w.Reason == "" {
+		} else if w.Reason, w.Refusal = pl.room().lend(b); w.Reason == "" {
 			pl.launch(b)
 			pl.file(b.task, !running)
 			continue
@@ -84,7 +82,7 @@ func (pl *planner) award() {
 		switch {
 		case b.cause == FirstBoot:
 			// It can wait for a quieter moment; at worst its class boots it.
-		case running || len(w.Refusal) > 0 && (w.Refusal.Never() || room().hopeless(b)):
+		case running || len(w.Refusal) > 0 && (w.Refusal.Never() || pl.room().hopeless(b)):
 			pl.hold(Hold{Target: w.Target, Host: w.Host, Reason: w.Reason, Refusal: w.Refusal, Remedy: "ask for less, or free some room on that host"})
 		default:
 			queues[p.Host] = append(ahead, w.Target)

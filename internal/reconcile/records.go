@@ -47,6 +47,10 @@ type HostRecord struct {
 	Costs   []Cost         `json:"costs,omitempty"`
 	// CopyRate is how many bytes of an image it has taken in a second.
 	CopyRate inventory.Bytes `json:"copy_rate,omitempty"`
+	// Sleep is set while it is powered down. Woke is when the last one ended, and WakeTook how long waking it took.
+	Sleep    *Sleep        `json:"sleep,omitempty"`
+	Woke     time.Time     `json:"woke,omitzero"`
+	WakeTook time.Duration `json:"wake_took,omitempty"`
 }
 
 // Pod is one seat's machines. It is written before the first call that creates any of them.
@@ -76,6 +80,18 @@ type Pod struct {
 	// Unplugged are cards that no machine has any more, and whose filters and
 	// networks may still be on the host.
 	Unplugged []NIC `json:"unplugged,omitempty"`
+
+	// Move is set while one is open. It is only ever replaced.
+	Move   *Move   `json:"move,omitempty"`
+	Moved  Attempt `json:"moved,omitzero"`
+	Strays []Stray `json:"strays,omitempty"`
+	// DrainedFrom is the host to which host restore returns it.
+	DrainedFrom string `json:"drained_from,omitempty"`
+	// Loan is set on a pod that was made to stand in for one on a dead host. That
+	// one is Lent: its Seat is an alias, and For the real one.
+	Loan bool   `json:"loan,omitempty"`
+	Lent bool   `json:"lent,omitempty"`
+	For  string `json:"for,omitempty"`
 }
 
 // Machine is one VM of a pod.
@@ -106,6 +122,8 @@ type Machine struct {
 	Kept bool `json:"kept,omitempty"`
 	// Purging is set before the first call that destroys any of the machine.
 	Purging bool `json:"purging,omitempty"`
+	// Left are its earlier disks, oldest first.
+	Left []Remnant `json:"left,omitempty"`
 
 	Progress
 }
@@ -117,7 +135,7 @@ type Progress struct {
 	// Used is set before the disk is first booted, and Primed once a first boot has run its course.
 	Used   bool `json:"used,omitempty"`
 	Primed bool `json:"primed,omitempty"`
-	// Scrap are the volumes that a disposable machine has finished with.
+	// Scrap are the volumes that a disposable machine has finished with, and copies that were never finished.
 	Scrap []string `json:"scrap,omitempty"`
 	// Defined and Stamped are hashes of what the host last took. libvirt adds
 	// defaults to a definition, so its own XML cannot be compared.
@@ -127,8 +145,10 @@ type Progress struct {
 	Revision int `json:"revision,omitempty"`
 	// Obeyed is the id of the last intent about its power that was carried out.
 	Obeyed int64 `json:"obeyed,omitempty"`
-	Lease  Lease `json:"lease,omitzero"`
-	Boot   Boot  `json:"boot,omitzero"`
+	// Fetched is that of the last one that restored one of its Left.
+	Fetched int64 `json:"fetched,omitempty"`
+	Lease   Lease `json:"lease,omitzero"`
+	Boot    Boot  `json:"boot,omitzero"`
 }
 
 // Lease is a machine's leave to run.
@@ -205,7 +225,7 @@ func (p *Pod) Live() bool {
 }
 
 // Gone is whether nothing is left of the pod, so that its record can go too.
-func (p *Pod) Gone() bool { return len(p.Machines)+len(p.Unplugged) == 0 }
+func (p *Pod) Gone() bool { return len(p.Machines)+len(p.Unplugged)+len(p.Strays) == 0 }
 
 // Machine returns the machine of that name, or nil.
 func (p *Pod) Machine(name string) *Machine {

@@ -37,7 +37,7 @@ func Recover(in Input) (Recovery, error) {
 	for i := range in.Pods {
 		pods[in.Pods[i].ID] = new(in.Pods[i].Clone())
 	}
-	v, daemons := newView(in), map[string]string{}
+	v, daemons, found := newView(in), map[string]string{}, map[string]copies{}
 	for _, spec := range in.Site.Hosts {
 		survey := in.Surveys[spec.Name]
 		if err := r.checkHost(in, survey); err != nil {
@@ -55,22 +55,37 @@ func Recover(in Input) (Recovery, error) {
 			if err != nil {
 				return r, fmt.Errorf("host %s: domain %s: %w", spec.Name, d.Name, err)
 			}
-			if home, seen := homes[stamped.ID]; seen && home != spec.Name {
-				return r, fmt.Errorf("%s is on both %s and %s; find out which has the student's work, and undefine the other with virsh", stamped.Target(), home, spec.Name)
+			if p := v.known[d.UUID]; p != nil && p.expects(spec.Name, d.UUID) && !v.overtaken[p.ID] {
+				continue
 			}
-			homes[stamped.ID] = spec.Name
 			if c := v.cycle(stamped.Lab); c != nil {
 				// What it holds may be this session's work.
 				open, _ := c.session(in.Now, time.Time{})
 				stamped.Machines[0].Lease.Bell = open.Start
 			}
-			merged, err := merge(pods, stamped, d, survey.Pool)
+			if found[stamped.ID] == nil {
+				found[stamped.ID] = copies{}
+			}
+			found[stamped.ID][spec.Name] = append(found[stamped.ID][spec.Name], sighted{d, stamped})
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(found)) {
+		home, err := found[id].home()
+		if err != nil {
+			return r, err
+		}
+		homes[id] = home
+		for _, s := range found[id][home] {
+			merged, err := merge(pods, s.pod, s.Domain, in.Surveys[home].Pool)
 			if err != nil {
 				return r, err
 			}
-			if merged {
-				changed[stamped.ID], r.Machines = true, append(r.Machines, stamped.TargetOf(&stamped.Machines[0]))
+			if merged || len(found[id]) > 1 {
+				changed[id], r.Machines = true, append(r.Machines, s.pod.TargetOf(s.machine()))
 			}
+		}
+		if changed[id] {
+			found[id].reopen(pods[id])
 		}
 	}
 	slices.SortFunc(r.Machines, Target.Compare)
@@ -80,6 +95,9 @@ func Recover(in Input) (Recovery, error) {
 func (r *Recovery) checkHost(in Input, survey inventory.Host) error {
 	if survey.Facts == nil {
 		return fmt.Errorf("%s; recover must read every host", survey.Problem)
+	}
+	if survey.Sleep != "" {
+		return fmt.Errorf("it is asleep, and recover must read every host; run vclab host wake %s", survey.Name)
 	}
 	own := Marker(in.Site.Name, in.Controller)
 	for _, v := range survey.Pool.Volumes {
@@ -134,8 +152,16 @@ func (r *Recovery) conclude(in Input, pods map[string]*Pod, changed map[string]b
 		return homes[p.ID] != "" || slices.ContainsFunc(p.Machines, func(m Machine) bool { return in.Surveys[p.Host].Pool.Has(m.Disk) })
 	}
 	seats := map[Target]*Pod{}
+	loans, taken := map[Target]bool{}, map[Target]bool{}
+	for _, p := range pods {
+		loans[p.Target()], taken[p.Target()] = loans[p.Target()] || p.Loan && present(p), true
+	}
 	var all []Pod
 	for _, id := range slices.Sorted(maps.Keys(pods)) {
+		if p := pods[id]; !p.Loan && loans[p.Target()] {
+			// Its host was dead when it stepped aside, so its stamps do not say so.
+			p.For, p.Seat, p.Lent, changed[id] = p.Seat, alias(p, "original", func(t Target) bool { return taken[t] }), true, true
+		}
 		p, other := pods[id], seats[pods[id].Target()]
 		all = append(all, *p)
 		if changed[id] {

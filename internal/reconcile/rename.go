@@ -63,12 +63,14 @@ func renamed(old *Pod, l, heir *Lab, taken map[Target]bool) (p Pod, changed bool
 	}
 	p = *old
 	p.Lab = l.Name
+	p.For = cmp.Or(l.RenamedSeats[p.For], p.For)
 	if seat, ok := l.RenamedSeats[p.Seat]; ok && !taken[Target{Lab: p.Lab, Seat: seat}] {
 		p.Seat = seat
 	}
 	if changed = p.Target() != old.Target(); changed && taken[p.Target()] {
 		return p, false
 	}
+	changed = changed || p.For != old.For
 	for _, spec := range l.Machines {
 		if spec.RenamedFrom != "" && p.Machine(spec.RenamedFrom) != nil && p.Machine(spec.Name) == nil {
 			p = p.Clone()

@@ -33,7 +33,7 @@ func (h Hardware) running() inventory.Resources {
 func (v *view) demand(p *Pod) placement.Pod {
 	d := placement.Pod{When: v.when(v.peaks(), p.Lab)}
 	// A pod in the trash keeps no other off its host, and draws none to it.
-	if l := v.labs[p.Lab]; l != nil && p.Live() {
+	if l := v.labs[p.Lab]; l != nil && p.Live() && !p.Lent {
 		d.Group, d.Use, d.Strategy, d.Overflow = p.Lab, v.Use[p.Lab].Use(), placement.Strategy(l.Placement), l.Overflow
 		d.Rules = placement.Rules{
 			Require: l.Require, Hypervisor: l.Hypervisor, Arch: guestArch, Firmware: guestFirmware, Pin: l.Pin,
@@ -42,12 +42,7 @@ func (v *view) demand(p *Pod) placement.Pod {
 	}
 	for i := range p.Machines {
 		m := &p.Machines[i]
-		d.Demand = d.Demand.Add(m.Hardware.charge())
-		for _, f := range m.Image.Files() {
-			if file := (placement.File{Digest: f.SHA256, Size: f.Size}); !slices.Contains(d.Files, file) {
-				d.Files = append(d.Files, file)
-			}
-		}
+		d.Demand, d.Files = d.Demand.Add(m.Hardware.charge()), files(m.Image, d.Files)
 		if !m.Live() {
 			d.Demand = d.Demand.Sub(m.Hardware.running())
 			continue
@@ -61,6 +56,16 @@ func (v *view) demand(p *Pod) placement.Pod {
 		}
 	}
 	return d
+}
+
+// files adds an image's files to a list that lacks them.
+func files(i image.Image, list []placement.File) []placement.File {
+	for _, f := range i.Files() {
+		if file := (placement.File{Digest: f.SHA256, Size: f.Size}); !slices.Contains(list, file) {
+			list = append(list, file)
+		}
+	}
+	return list
 }
 
 // These are the only kind of guest that vclab defines.
@@ -81,20 +86,39 @@ func (v *view) peaks() schedule {
 
 // promises is each host's account, at every peak of the rest of the term.
 func (v *view) promises() *placement.Cluster {
-	if v.promised != nil {
-		return v.promised
+	if v.promised == nil {
+		pods := make([]*Pod, len(v.Pods))
+		for i := range v.Pods {
+			pods[i] = &v.Pods[i]
+		}
+		v.promised = v.account(pods, nil)
 	}
-	v.promised = placement.NewCluster(v.placementHosts(), v.names(v.peaks()))
-	for i := range v.Pods {
-		p := &v.Pods[i]
-		v.promised.Add(p.Host, v.demand(p))
+	return v.promised
+}
+
+// account adds up what is promised to some pods. One on the move takes room on both its
+// hosts. One that is leaving a drained host no longer counts there towards its lab's rules.
+func (v *view) account(pods []*Pod, leaving map[string]bool) *placement.Cluster {
+	c := placement.NewCluster(v.placementHosts(), v.names(v.peaks()))
+	charge := func(p *Pod, host string, staying bool) {
+		d := v.demand(p)
+		if !staying {
+			d.Group = ""
+		}
+		c.Add(host, d)
 		for j := range p.Machines {
 			if m := &p.Machines[j]; m.Live() && v.Now.Before(m.Lease.Until) {
-				v.promised.Add(p.Host, placement.Pod{Demand: m.Hardware.running(), When: v.borrowed(v.peaks(), p.Lab, v.Now, m.Lease.Until)})
+				c.Add(host, placement.Pod{Demand: m.Hardware.running(), When: v.borrowed(v.peaks(), p.Lab, v.Now, m.Lease.Until)})
 			}
 		}
 	}
-	return v.promised
+	for _, p := range pods {
+		charge(p, p.Host, !leaving[p.ID] && (p.Move == nil || !p.Move.Drain || p.Move.Arrived))
+		if p.Move != nil {
+			charge(p, p.Away(), !p.Move.Arrived)
+		}
+	}
+	return c
 }
 
 func (v *view) placementHosts() []placement.Host {
@@ -104,6 +128,9 @@ func (v *view) placementHosts() []placement.Host {
 		h := placement.Host{
 			Name: spec.Name, Labels: spec.Labels, Bridges: spec.Bridges, Draining: spec.Draining,
 			Hypervisor: spec.Accel, Firmware: []string{guestFirmware}, IdleWatts: spec.IdleWatts, PeakWatts: spec.PeakWatts,
+		}
+		if v.hosts[spec.Name].drain.Wish != "" || v.hosts[spec.Name].dead.Wish != "" {
+			h.Draining, h.Undrain = true, "vclab host restore "+spec.Name
 		}
 		if survey := v.Surveys[spec.Name]; v.hosts[spec.Name].doubt != nil || survey.Facts == nil {
 			h.Unavailable = "its state is unknown"
@@ -115,7 +142,7 @@ func (v *view) placementHosts() []placement.Host {
 			physical := bare.Usable(survey)
 			h.Physical = placement.Amount{CPUs: float64(physical.CPUs), Memory: physical.Memory}
 			h.Capacity = spec.Limits.Usable(survey)
-			h.Foreign = v.foreign(survey, spec.Limits, ours[spec.Name])
+			h.Foreign = v.foreign(survey, spec.Limits, ours)
 		}
 		hosts[i] = h
 	}
@@ -132,27 +159,25 @@ func unfit(accel string, f *inventory.Facts) string {
 	return ""
 }
 
-// volumes returns, for each host, the volumes that its pods are charged for.
-func (v *view) volumes() map[string]map[string]bool {
-	ours := map[string]map[string]bool{}
-	type held struct {
-		host string
-		file image.File
-	}
-	seen := map[held]bool{}
+// volumes has the volumes that the ledger knows: true for those that pods are charged for.
+func (v *view) volumes() map[located]bool {
+	ours := make(map[located]bool, 2*len(v.Pods))
+	seen := map[located]bool{}
 	for i := range v.Pods {
 		p := &v.Pods[i]
-		if ours[p.Host] == nil {
-			ours[p.Host] = map[string]bool{}
+		for _, volume := range p.resting() {
+			ours[volume] = false
+		}
+		for _, volume := range p.working() {
+			ours[volume] = true
 		}
 		for j := range p.Machines {
-			m := &p.Machines[j]
-			ours[p.Host][m.Disk], ours[p.Host][m.Seed] = true, true
-			for _, f := range m.Image.Files() {
-				if key := (held{p.Host, f}); !seen[key] {
-					seen[key] = true
-					volume, _ := FileVolume(v.site, f)
-					ours[p.Host][volume] = true
+			for _, f := range p.Machines[j].Image.Files() {
+				for _, host := range [...]string{p.Host, p.Away()} {
+					if key := (located{host, f.SHA256}); !seen[key] {
+						volume, _ := FileVolume(v.site, f)
+						seen[key], ours[located{host, volume}] = true, true
+					}
 				}
 			}
 		}
@@ -161,20 +186,20 @@ func (v *view) volumes() map[string]map[string]bool {
 }
 
 // foreign adds up what is not in the ledger, at the size to which it may grow.
-func (v *view) foreign(survey inventory.Host, limits inventory.Limits, ours map[string]bool) inventory.Resources {
+func (v *view) foreign(survey inventory.Host, limits inventory.Limits, ours map[located]bool) inventory.Resources {
 	var r inventory.Resources
 	for _, d := range survey.Domains {
 		p := v.known[d.UUID]
-		if (p == nil || p.Host != survey.Name) && (d.Power.Active() || !limits.IgnoreStopped) {
+		if (p == nil || p.Host != survey.Name && p.Away() != survey.Name) && (d.Power.Active() || !limits.IgnoreStopped) {
 			r.CPUs += d.CPUs
 			r.Memory += d.Memory
 		}
 	}
 	unusedImage := volumePrefix(v.site) + "image."
 	for _, vol := range survey.Pool.Volumes {
-		switch {
-		case ours[vol.Name]:
-		case strings.HasPrefix(vol.Name, unusedImage):
+		switch charged, known := ours[located{survey.Name, vol.Name}]; {
+		case charged:
+		case known, strings.HasPrefix(vol.Name, unusedImage):
 			r.Disk += vol.Allocation
 		default:
 			r.Disk += max(vol.Capacity, vol.Allocation)

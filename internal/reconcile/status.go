@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"net/netip"
+	"strings"
 	"time"
 
 	"vclab/inventory"
@@ -18,6 +19,7 @@ const (
 	StateStopped State = "stopped"
 	StateSaved   State = "saved"
 	StatePaused  State = "paused"
+	StateMoving  State = "moving"
 	StateBooting State = "booting"
 	StateStuck   State = "stuck" // running, but it did not answer in time
 	StateReady   State = "ready"
@@ -36,6 +38,7 @@ type MachineStatus struct {
 	State      State      `json:"state"`
 	Address    netip.Addr `json:"address,omitzero"`
 	Detail     string     `json:"detail,omitempty"`
+	Loan       bool       `json:"loan,omitempty"`
 	Requested  time.Time  `json:"requested,omitzero"`
 	Dispatched time.Time  `json:"dispatched,omitzero"`
 	Ready      time.Time  `json:"ready,omitzero"`
@@ -50,21 +53,31 @@ func Status(in Input) ([]MachineStatus, []Hold) {
 		p := &v.Pods[i]
 		for j := range p.Machines {
 			m := &p.Machines[j]
-			if !m.Live() || !p.TargetOf(m).In(in.Scope) {
+			if !m.Live() || p.Lent || !p.TargetOf(m).In(in.Scope) {
 				continue
 			}
 			s := MachineStatus{
-				Target: p.TargetOf(m), Host: p.Host, Domain: m.Domain, Address: m.Address(),
+				Target: p.TargetOf(m), Host: p.Host, Domain: m.Domain, Address: m.Address(), Loan: p.Loan,
 				Requested: m.Boot.Requested, Dispatched: m.Boot.Dispatched, Ready: m.Boot.Ready,
 			}
 			if s.State, s.Detail = v.state(p, m); s.Detail == "" {
 				s.Detail = v.remark(p, m)
 			}
+			if note := v.loanNote(p); note != "" {
+				s.Detail = strings.TrimSuffix(note+"; "+s.Detail, "; ")
+			}
 			machines = append(machines, s)
 		}
 	}
-	return machines, append(v.siteHolds(), v.pauses()...)
+	holds := v.siteHolds()
+	for i, h := range holds {
+		holds[i] = v.affected(h)
+	}
+	return machines, append(holds, v.pauses()...)
 }
+
+// HostNotes says which hosts are drained, dead or asleep.
+func HostNotes(in Input) []Hold { return newView(in).hostNotes() }
 
 // remark says why a machine is not as lab.toml alone would have it.
 func (v *view) remark(p *Pod, m *Machine) string {
@@ -108,6 +121,8 @@ func (v *view) state(p *Pod, m *Machine) (State, string) {
 	switch {
 	case host.doubt != nil:
 		return StateUnknown, ""
+	case p.Move != nil:
+		return StateMoving, "from " + p.Move.From + " to " + p.Move.To
 	case m.Built && !host.pool.Has(m.Disk):
 		return StateMissing, "its disk is gone from the pool"
 	case !defined && m.Defined != "":

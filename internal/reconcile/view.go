@@ -19,6 +19,8 @@ type view struct {
 	pods    map[Target]*Pod
 	hosts   map[string]*hostView
 	intents intents
+	// lent has the pods that have stepped aside, by their seats.
+	lent map[Target][]*Pod
 	// renamed has the ids of the pods whose names here differ from the ledger's.
 	renamed map[string]bool
 	// These are made on first use.
@@ -49,17 +51,26 @@ type hostView struct {
 	record  *HostRecord
 	// doubt, if set, says why nothing is known of the host.
 	doubt *Hold
+	// These are the wishes about it that stand, if any do.
+	drain, dead, wake Intent
+	// moving counts the pods on their way to or from it.
+	moving int
 }
 
 func newView(in Input) *view {
 	v := &view{
-		Input: in, site: in.Site.Name, renamed: map[string]bool{},
+		Input: in, site: in.Site.Name, renamed: map[string]bool{}, lent: map[Target][]*Pod{},
 		labs: map[string]*Lab{}, pods: make(map[Target]*Pod, len(in.Pods)), hosts: map[string]*hostView{},
 		known: make(map[string]*Pod, len(in.Pods)), twins: map[string]string{}, overtaken: map[string]bool{},
 	}
 	for i := range in.Labs {
 		v.labs[in.Labs[i].Name] = &in.Labs[i]
 	}
+	for _, h := range in.Site.Hosts {
+		v.hosts[h.Name] = &hostView{Host: h}
+		v.fleet = deriveID(v.fleet, h.URI)
+	}
+	v.Pods = v.housed(in.Site)
 	v.relabel()
 	v.intents = indexIntents(v.Intents, in.Now)
 	for i := range v.Pods {
@@ -68,10 +79,24 @@ func newView(in Input) *view {
 		for j := range p.Machines {
 			v.known[p.Machines[j].UUID] = p
 		}
+		if p.Lent {
+			v.lent[p.seat()] = append(v.lent[p.seat()], p)
+		}
+		if p.Move != nil && in.Busy[p.ID] {
+			v.hosts[p.Host].moving++
+			v.hosts[p.Away()].moving++
+		}
 	}
-	for _, h := range in.Site.Hosts {
-		v.hosts[h.Name] = &hostView{Host: h}
-		v.fleet = deriveID(v.fleet, h.URI)
+	for _, i := range v.intents[Target{}] {
+		switch h := v.hosts[i.Host]; {
+		case h == nil:
+		case i.Wish == WishDrain:
+			h.drain = i
+		case i.Wish == WishDead:
+			h.dead = i
+		case i.Wish == WishAwake:
+			h.wake = i
+		}
 	}
 	for i, r := range in.Hosts {
 		if h := v.hosts[r.Name]; h != nil {
@@ -113,7 +138,7 @@ func (v *view) weigh(h *hostView, seen inventory.Host, daemons map[string]string
 	for _, d := range seen.Domains {
 		h.domains[d.UUID] = d
 		switch p := v.known[d.UUID]; {
-		case p != nil && p.Host != h.Name:
+		case p != nil && p.Host != h.Name && (!p.expects(h.Name, d.UUID) || d.Power == inventory.Running || d.Power == inventory.Saved):
 			v.twins[p.ID] = h.Name
 		case p == nil && d.Of(v.site):
 			v.noteOutdated(h.Name, d.Name+" is this site's, but the state file does not know it")
@@ -121,7 +146,7 @@ func (v *view) weigh(h *hostView, seen inventory.Host, daemons map[string]string
 	}
 	for _, d := range v.Surveys[h.Name].Domains {
 		p := v.known[d.UUID]
-		if p != nil && d.Of(v.site) && slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.UUID == d.UUID && m.Revision < d.Stamp.Revision }) {
+		if p != nil && !v.Busy[p.ID] && d.Of(v.site) && slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.UUID == d.UUID && m.Revision < d.Stamp.Revision }) {
 			v.overtaken[p.ID] = true
 			v.noteOutdated(h.Name, d.Name+" has changed since the state file was written")
 		}
@@ -168,8 +193,14 @@ func (v *view) domain(p *Pod, m *Machine) (d inventory.Domain, defined bool) {
 func (v *view) siteHolds() []Hold {
 	var holds []Hold
 	for _, h := range v.Site.Hosts {
-		if doubt := v.hosts[h.Name].doubt; doubt != nil {
-			holds = append(holds, *doubt)
+		switch h := v.hosts[h.Name]; {
+		case h.dead.Wish == "" && h.doubt != nil:
+			holds = append(holds, *h.doubt)
+		case h.dead.Wish != "" && h.doubt == nil:
+			holds = append(holds, Hold{
+				Host: h.Name, Reason: "it was declared dead, and is back; nothing on it will start",
+				Remedy: "vclab host restore " + h.Name + " gives each seat its own pod again, and keeps the loans in the trash",
+			})
 		}
 	}
 	switch {

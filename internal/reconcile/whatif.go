@@ -30,7 +30,7 @@ func Fit(in Input) Fitting {
 	pl := newPlanner(in)
 	// What existing pods are about to grow by comes first, as in Next.
 	for i := range pl.Pods {
-		if p := &pl.Pods[i]; pl.hosts[p.Host].doubt == nil {
+		if p := &pl.Pods[i]; pl.hosts[p.Host].doubt == nil && !p.Lent {
 			pl.amend(&Task{Pod: p.Clone()}, p)
 		}
 	}

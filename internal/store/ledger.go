@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 
+	"vclab/internal/lab"
 	"vclab/internal/reconcile"
 )
 
@@ -83,7 +84,7 @@ func (s *Store) Accept(r *reconcile.Records) error {
 		if _, err := tx.Exec("UPDATE controller SET site = ?1 WHERE site != ?1", string(site)); err != nil {
 			return err
 		}
-		if err := relabelIntents(tx, r); err != nil {
+		if err := cmp.Or(relabelIntents(tx, r), forgetHosts(tx, r)); err != nil {
 			return err
 		}
 		for i := range r.Labs {
@@ -96,6 +97,24 @@ func (s *Store) Accept(r *reconcile.Records) error {
 		}
 		return replaceDocs(tx, "hosts", r.Hosts, func(h reconcile.HostRecord) string { return h.Name })
 	})
+}
+
+// forgetHosts drops what was wished of hosts that have left the site. The pods of one that was dead go with it.
+func forgetHosts(tx *sql.Tx, r *reconcile.Records) error {
+	gone := func(i reconcile.Intent) bool {
+		return i.Host != "" && !slices.ContainsFunc(r.Site.Hosts, func(h lab.Host) bool { return h.Name == i.Host })
+	}
+	for _, i := range r.Intents {
+		if gone(i) && i.Wish == reconcile.WishDead {
+			if _, err := tx.Exec("DELETE FROM pods WHERE doc ->> 'host' = ?", i.Host); err != nil {
+				return err
+			}
+		}
+	}
+	if !slices.ContainsFunc(r.Intents, gone) {
+		return nil
+	}
+	return dropIntents(tx, gone)
 }
 
 // PutHost stores a host's record.

@@ -1,0 +1,316 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"vclab/hypervisor"
+	"vclab/internal/image"
+	"vclab/internal/reconcile"
+	"vclab/internal/seed"
+	"vclab/internal/store"
+	"vclab/inventory"
+)
+
+// Journey is a move that arrived, and what it cost.
+type Journey struct {
+	reconcile.Target
+	From string        `json:"from"`
+	To   string        `json:"to"`
+	Way  inventory.Way `json:"way"`
+	// Power is how its liveliest machine travelled: running, saved or off.
+	Power   inventory.Power `json:"power"`
+	Seconds float64         `json:"seconds"`
+	Sent    inventory.Bytes `json:"sent_bytes"`
+	// Downtime and Split are as in hypervisor.Handover, and 0 unless the pod was running.
+	Downtime float64 `json:"downtime_s"`
+	Split    float64 `json:"network_split_s"`
+}
+
+func (j Journey) String() string {
+	text := fmt.Sprintf("from %s, %s, %s in %.1f s", j.From, j.Power, j.Sent, j.Seconds)
+	if j.Downtime > 0 {
+		text += fmt.Sprintf(", paused for %.0f ms", 1000*j.Downtime)
+	}
+	if j.Split > 0 {
+		text += fmt.Sprintf(", network split for %.0f ms", 1000*j.Split)
+	}
+	return text
+}
+
+// landingGrace is how long an interrupted move gets to leave its guests running somewhere.
+const landingGrace = 20 * time.Second
+
+// move carries a pod over, or else puts it back. A move that fails and is put back is no failure of the job's.
+func (j *job) move(ctx context.Context) error {
+	p, began := j.current(), time.Now()
+	trip := Journey{Target: p.Target(), From: p.Move.From, To: p.Move.To, Way: p.Move.Route.Way, Power: p.Move.Liveliest()}
+	failure := j.carry(ctx, &p, &trip)
+	j.meter.copying(Copy{What: p.Target().String(), Host: trip.To})
+	if _, fatal := errors.AsType[*ledgerError](failure); fatal {
+		return failure
+	}
+	arrived := j.current().Move.Arrived
+	if !arrived {
+		if ctx.Err() != nil {
+			failure = fmt.Errorf("it was interrupted: %w", context.Cause(ctx))
+		}
+		reason := "to " + trip.To + ": " + failure.Error()
+		if err := j.record(store.Failed, "", "could not move it "+reason, func(p *reconcile.Pod) { p.Moved.Failure = reason }); err != nil {
+			return err
+		}
+	}
+	grace, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(landingGrace, cancel) })()
+	if err := j.land(grace); err != nil {
+		return err
+	}
+	if trip.Seconds = time.Since(began).Seconds(); arrived {
+		err := j.record(store.Kind(reconcile.Carry), "", trip.String(), func(*reconcile.Pod) { j.journeys = append(j.journeys, trip) })
+		if err != nil {
+			return err
+		}
+	}
+	if err := j.sweep(ctx, []string{trip.From, trip.To}); err != nil {
+		// The next plan tries again, once it knows that the host answers.
+		if _, fatal := errors.AsType[*ledgerError](err); fatal {
+			return err
+		}
+	}
+	return nil
+}
+
+// carry does all that comes before the commit, and the commit.
+func (j *job) carry(ctx context.Context, p *reconcile.Pod, trip *Journey) error {
+	from, to, next := j.hosts[p.Move.From], j.hosts[p.Move.To], p.Arrival()
+	// Until the commit, their stamps carry the journal for recover, and must not be ahead of the ledger.
+	next.Move = p.Move
+	for i := range next.Machines {
+		next.Machines[i].Revision = p.Machines[i].Revision
+	}
+	// libvirt would move a guest onto any base of the right name, and the guest would then read wrong data.
+	for _, c := range p.Move.Cargo {
+		if err := j.bring(ctx, from, to, p.ByID(c.Machine).Image); err != nil {
+			return err
+		}
+	}
+	migration := hypervisor.Migration{
+		Route:    p.Move.Route,
+		Commit:   func() error { return j.record("", "", "", func(p *reconcile.Pod) { *p = p.Arrival() }) },
+		Progress: func(sent, total inventory.Bytes) { j.meter.copying(Copy{p.Target().String(), to.name, sent, total}) },
+	}
+	for _, c := range p.Move.Cargo {
+		m := next.ByID(c.Machine)
+		sent, err := j.furnish(ctx, from, to, p.ByID(c.Machine), m, c.Power)
+		if trip.Sent += sent; err != nil {
+			return err
+		}
+		if c.Power != inventory.Off {
+			migration.Machines = append(migration.Machines, definition(j.site, &next, m))
+		}
+	}
+	if p.Live() || len(migration.Machines) > 0 {
+		if err := j.connect(ctx, to, &next); err != nil {
+			return err
+		}
+	}
+	if err := j.thaw(ctx, from, p); err != nil {
+		return err
+	}
+	if len(migration.Machines) == 0 {
+		return migration.Commit()
+	}
+	handover, err := from.Migrate(ctx, to.Host, migration)
+	if trip.Sent += handover.Sent; trip.Power == inventory.Running {
+		trip.Downtime, trip.Split = handover.Downtime.Seconds(), handover.Split.Seconds()
+	}
+	return err
+}
+
+// bring makes sure that a host has an image, taking it from another: its file on the controller may have changed since.
+func (j *job) bring(ctx context.Context, from, to *station, img image.Image) error {
+	for _, f := range img.Files() {
+		file := poolFile(j.site, f)
+		file.Open = func() (io.ReadCloser, error) {
+			r, _, err := from.Read(ctx, file.Volume)
+			return r, err
+		}
+		if err := j.stage(ctx, to, img, file); err != nil {
+			return err
+		}
+		if err := to.verify(ctx, file); errors.Is(err, hypervisor.ErrDiffers) {
+			return fmt.Errorf("image %s is not the same on %s: %w; if nothing runs on it there, delete that volume", img.Name, to.name, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// furnish gives the destination a machine's seed, and its disk: whole if it is off, and otherwise empty.
+func (j *job) furnish(ctx context.Context, from, to *station, old, m *reconcile.Machine, power inventory.Power) (inventory.Bytes, error) {
+	// A machine that was never defined has no seed, and gets one when it is.
+	if old.Defined != "" {
+		iso, err := from.Seed(ctx, old.Seed, seed.MaxSize)
+		if err == nil {
+			err = to.PutSeed(ctx, m.Seed, iso)
+		}
+		if err != nil && (power != inventory.Off || old.Live()) {
+			return 0, fmt.Errorf("copy the seed of %s: %w", m.Name, err)
+		}
+	}
+	if power != inventory.Off {
+		return 0, to.CreateDisk(ctx, overlay(j.site, m))
+	}
+	return j.copyDisk(ctx, from, to, old.Disk, overlay(j.site, m))
+}
+
+func (j *job) copyDisk(ctx context.Context, from, to *station, volume string, as hypervisor.Overlay) (inventory.Bytes, error) {
+	file, length, err := from.Read(ctx, volume)
+	if err == nil {
+		defer file.Close()
+		progress := Copy{What: j.task.Pod.Target().String(), Host: to.name, Size: length}
+		defer j.meter.copying(Copy{What: progress.What, Host: to.name})
+		err = to.PutDisk(ctx, as, io.TeeReader(file, &tracker{&j.meter, progress}), length)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("copy disk %s: %w", volume, err)
+	}
+	return length, nil
+}
+
+// thaw loads saved memory, paused, since libvirt can send it in no other way. It
+// also makes sure that nobody has started a machine whose disk was copied cold.
+func (j *job) thaw(ctx context.Context, from *station, p *reconcile.Pod) error {
+	if p.Move.Has(inventory.Off) {
+		seen, err := j.observe(ctx, from, hypervisor.Query{Known: func(string) bool { return true }})
+		if err != nil {
+			return err
+		}
+		for _, c := range p.Move.Cargo {
+			m := p.ByID(c.Machine)
+			if c.Power == inventory.Off && slices.ContainsFunc(seen.Domains, func(d inventory.Domain) bool { return d.UUID == m.UUID && d.Power != inventory.Off }) {
+				return fmt.Errorf("somebody started %s while its disk was being copied", m.Name)
+			}
+		}
+	}
+	if !p.Move.Has(inventory.Saved) {
+		return nil
+	}
+	if err := j.connect(ctx, from, p); err != nil {
+		return err
+	}
+	return together(p.Move.Cargo, func(c reconcile.Cargo) error {
+		if c.Power != inventory.Saved {
+			return nil
+		}
+		boot, err := from.Start(ctx, p.ByID(c.Machine).UUID, hypervisor.Probe{})
+		if err == nil {
+			boot.Close()
+		}
+		return err
+	})
+}
+
+// settle lands a move that an earlier job left open.
+func (j *job) settle(ctx context.Context) error {
+	move := j.current().Move
+	if err := j.land(ctx); err != nil {
+		return err
+	}
+	kind, detail := store.Kind(reconcile.Carry), "its interrupted move from "+move.From+" was completed"
+	if !move.Arrived {
+		kind, detail = store.Failed, "its interrupted move to "+move.To+" was undone"
+	}
+	return j.record(kind, "", detail, func(p *reconcile.Pod) { j.notes = append(j.notes, reconcile.Hold{Target: p.Target(), Reason: detail}) })
+}
+
+// land leaves each machine on the pod's home as the move found it, and closes the journal.
+func (j *job) land(ctx context.Context) error {
+	p := j.current()
+	home, move := j.hosts[p.Host], *p.Move
+	// Only the stamp of a machine that is still in flight has the journal.
+	p.Move = nil
+	err := together(move.Cargo, func(c reconcile.Cargo) error {
+		m := p.ByID(c.Machine)
+		if move.Arrived {
+			if err := home.Define(ctx, definition(j.site, &p, m)); err != nil {
+				return err
+			}
+		}
+		if c.Power == inventory.Off {
+			return nil
+		}
+		run, err := home.Release(ctx, m.UUID)
+		switch {
+		case errors.Is(err, hypervisor.ErrNoDomain):
+			return nil
+		case err == nil && c.Power == inventory.Saved:
+			return home.Save(ctx, m.UUID)
+		case run != 0 && move.Arrived:
+			m.Boot.Run = run
+		}
+		return err
+	})
+	if err != nil {
+		return &stepError{reconcile.Step{Action: "settle the move of"}, err}
+	}
+	for i := 0; move.Arrived && i < len(move.Cargo); i++ {
+		p.Done(j.site, reconcile.Step{Action: reconcile.Define, Machine: p.ByID(move.Cargo[i].Machine).Name})
+	}
+	return j.record("", "", "", func(stored *reconcile.Pod) {
+		*stored, stored.Move = p, &move
+		stored.Land()
+	})
+}
+
+// sweep clears the pod's strays from some hosts.
+func (j *job) sweep(ctx context.Context, hosts []string) error {
+	p := j.current()
+	for _, name := range hosts {
+		if !slices.ContainsFunc(p.Strays, func(s reconcile.Stray) bool { return s.Host == name }) {
+			continue
+		}
+		for _, s := range p.Strays {
+			if s.Host != name {
+				continue
+			}
+			h := j.hosts[name]
+			err := together(s.Domains, func(uuid string) error { return h.Undefine(ctx, uuid) })
+			if err == nil {
+				err = cmp.Or(j.destroy(ctx, h, s.Volumes...), j.unplug(ctx, h, &p, s.NICs, nil))
+			}
+			if err != nil {
+				return &stepError{reconcile.Step{Action: "clear " + reconcile.Action(name) + " of"}, err}
+			}
+		}
+		if err := j.record("", "", "", func(p *reconcile.Pod) { p.Swept(name) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fetch gives a machine a copy of one of its earlier disks.
+func (j *job) fetch(ctx context.Context, s reconcile.Step) error {
+	p, f := j.current(), j.task.Fetch
+	m, from := *p.Machine(s.Machine), j.hosts[f.Host]
+	m.Disk, m.Image = f.As, f.Image
+	err := j.bring(ctx, from, j.host, f.Image)
+	if err == nil {
+		_, err = j.copyDisk(ctx, from, j.host, f.Disk, overlay(j.site, &m))
+	}
+	if err != nil {
+		return &stepError{reconcile.Step{Action: "restore a disk to"}, err}
+	}
+	return j.record(store.Kind(s.Action), s.Machine, f.ID, func(p *reconcile.Pod) {
+		j.done = append(j.done, s)
+		p.Fetched(p.Machine(s.Machine), f, j.Now())
+	})
+}

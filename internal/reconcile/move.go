@@ -1,0 +1,304 @@
+package reconcile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"vclab/internal/lab"
+	"vclab/inventory"
+	"vclab/placement"
+)
+
+// Passage is a move that is planned, whether or not its turn has come.
+type Passage struct {
+	Target
+	From string        `json:"from"`
+	To   string        `json:"to"`
+	Way  inventory.Way `json:"way"`
+	// Power is that of its liveliest machine.
+	Power inventory.Power `json:"power"`
+}
+
+// retryMoveAfter keeps cron from repeating a long copy that is bound to fail.
+const retryMoveAfter = time.Hour
+
+// mover is a pod that is to leave its host.
+type mover struct {
+	pod *Pod
+	// wish has no Host if the pod is being drained.
+	wish Intent
+}
+
+// errands plans the work that involves a second host. It is given only to pods
+// with nothing else to do, so that no class waits for a copy.
+func (pl *planner) errands() {
+	planned := map[string]bool{}
+	for _, t := range slices.Concat(pl.plan.Tasks, pl.plan.Deferred) {
+		planned[t.Pod.ID] = true
+	}
+	free := slices.DeleteFunc(pl.tended, func(p *Pod) bool { return planned[p.ID] || pl.sweep(p) || !p.Lent && pl.fetch(p) })
+	if movers := pl.movers(free); len(movers) > 0 && pl.surveyed(pl.Site.Hosts...) {
+		pl.route(movers)
+	}
+}
+
+// movers picks the pods that are to leave their hosts, and can.
+func (pl *planner) movers(pods []*Pod) (movers []mover) {
+	for _, p := range pods {
+		wish := pl.intents.latest(p.Target(), func(i Intent) bool { return i.Wish == WishMove && !i.Settled })
+		if wish.Host == p.Host {
+			wish = Intent{}
+		}
+		if p.Lent || wish.Host == "" && (pl.hosts[p.Host].drain.Wish == "" || !p.Live()) {
+			continue
+		}
+		pl.leaveOpen(p.Target())
+		if reason, remedy := pl.immovable(p, cmp.Or(wish.At, pl.hosts[p.Host].drain.At)); reason != "" {
+			pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: reason, Remedy: remedy})
+			continue
+		}
+		movers = append(movers, mover{p, wish})
+	}
+	return movers
+}
+
+// immovable says why a pod can go nowhere, although that was asked for at some time.
+func (pl *planner) immovable(p *Pod, asked time.Time) (reason, remedy string) {
+	if last := p.Moved; last.Failure != "" && !last.At.Before(asked) && (!last.At.Before(pl.Began) || pl.Unattended && pl.Now.Sub(last.At) < retryMoveAfter) {
+		return "its move failed, and it stays where it was: " + last.Failure, "put that right, then ask again"
+	}
+	for i := range p.Machines {
+		m := &p.Machines[i]
+		switch d, _ := pl.domain(p, m); {
+		case m.Built && !pl.hosts[p.Host].pool.Has(m.Disk):
+			return "it cannot move without the disk of " + m.Name, "put " + m.Disk + " back in the pool"
+		case d.Power == inventory.Paused:
+			return "it cannot move while " + m.Name + " is paused", "vclab start, or vclab stop --save"
+		case pl.Unattended && m.Live() && !d.Power.Active() && pl.inSession(p.Lab):
+			return "it is not moved cold in the middle of its session", "none needed: apply moves it afterwards"
+		}
+	}
+	return "", ""
+}
+
+// bars lists the hosts that cannot take a pod as it is now, whatever room they have.
+func (v *view) bars(p *Pod) (all []placement.Objection) {
+	from := v.hosts[p.Host]
+	for _, to := range v.Site.Hosts {
+		facts, reason := v.Surveys[to.Name].Facts, ""
+		switch _, err := lab.Route(from.Host, to); {
+		case to.Name == p.Host:
+			reason = "it is the host that the pod is to leave"
+		case err != nil:
+			reason = err.Error()
+		case slices.ContainsFunc(p.Strays, func(s Stray) bool { return s.Host == to.Name }):
+			reason = "what an earlier move left there has yet to be cleared"
+		case facts != nil:
+			reason = v.misfit(p, to, facts)
+		}
+		if reason != "" {
+			all = append(all, placement.Objection{Host: to.Name, Reason: reason})
+		}
+	}
+	return all
+}
+
+// misfit says why a host cannot carry on from a machine's memory. One that is off has none.
+func (v *view) misfit(p *Pod, to lab.Host, f *inventory.Facts) string {
+	const remedy = "; shut the pod down to move it cold"
+	for i := range p.Machines {
+		m := &p.Machines[i]
+		switch d, defined := v.domain(p, m); {
+		case !defined || d.Power == inventory.Off:
+		case to.Accel != v.hosts[p.Host].Accel:
+			return fmt.Sprintf("it runs %s, not %s%s", to.Accel, v.hosts[p.Host].Accel, remedy)
+		case m.CPUModel != "" && !slices.Contains(f.CPUModels, m.CPUModel):
+			return "its processor cannot run the CPU model " + m.CPUModel + remedy
+		case !slices.Contains(f.MachineTypes, m.MachineType):
+			return "its QEMU lacks the machine type " + m.MachineType + remedy
+		}
+	}
+	return ""
+}
+
+// route finds each mover its host: first those that were asked for, in order, then the drained ones all together.
+func (pl *planner) route(movers []mover) {
+	slices.SortStableFunc(movers, func(a, b mover) int { return cmp.Compare(a.wish.ID, b.wish.ID) })
+	asked := slices.IndexFunc(append(slices.Clip(movers), mover{wish: Intent{ID: 1}}), func(m mover) bool { return m.wish.ID > 0 })
+	drained, leaving := movers[:asked], map[string]bool{}
+	for _, m := range drained {
+		leaving[m.pod.ID] = true
+	}
+	promised := pl.account(pl.latest(), leaving)
+	for _, m := range movers[asked:] {
+		request, to := pl.passage(m.pod), m.wish.Host
+		request.Only = to
+		// It keeps its place in the share of a label's value that it does not leave.
+		if h, key := pl.hosts[to], request.SpreadOver; h != nil && h.Labels[key] == pl.hosts[m.pod.Host].Labels[key] {
+			request.SpreadOver = ""
+		}
+		if host, refusal := promised.Place(request); host == "" {
+			pl.hold(Hold{Target: m.pod.Target(), Host: m.pod.Host, Reason: "it cannot move to " + to, Refusal: refusal})
+			continue
+		}
+		pl.embark(m.pod, to, false)
+	}
+	requests := make([]placement.Pod, len(drained))
+	for i, m := range drained {
+		requests[i] = pl.passage(m.pod)
+	}
+	if len(drained) == 0 {
+		return
+	}
+	placed := promised.PlaceAll(requests, pl.options())
+	for i, m := range drained {
+		if placed.Hosts[i] == "" {
+			refusal := slices.DeleteFunc(slices.Clone(placed.Refusals[i]), func(o placement.Objection) bool { return o.Host == m.pod.Host })
+			pl.hold(Hold{
+				Target: m.pod.Target(), Host: m.pod.Host, Reason: "no other host can take it", Refusal: refusal,
+				Remedy: "put that right or add a host, then drain again; or undo it with vclab host restore " + m.pod.Host,
+			})
+			continue
+		}
+		pl.embark(m.pod, placed.Hosts[i], true)
+	}
+}
+
+// passage is what a pod asks of its next host.
+func (pl *planner) passage(p *Pod) placement.Pod {
+	request := pl.demand(p)
+	request.Barred = pl.bars(p)
+	var until time.Time
+	for i := range p.Machines {
+		until = later(until, p.Machines[i].Lease.Until)
+	}
+	if loan := pl.borrowed(pl.peaks(), p.Lab, pl.Now, until); len(loan) > 0 {
+		request.When = slices.Sorted(slices.Values(slices.Concat(request.When, loan)))
+	}
+	// Even saved memory has to be loaded to be sent.
+	need := pl.load(p, inventory.Running).Add(pl.load(p, inventory.Saved))
+	for _, h := range pl.Site.Hosts {
+		if refusal := pl.room().active.Refuses(placement.Pod{Home: h.Name, Demand: need}); refusal != nil && h.Name != p.Host && pl.hosts[h.Name].doubt == nil {
+			request.Barred = append(request.Barred, placement.Objection{Host: h.Name, Reason: "it has no room to run it now: " + refusal[0].Reason})
+		}
+	}
+	return request
+}
+
+// load is what the pod's machines that are in some state take while they run.
+func (v *view) load(p *Pod, power inventory.Power) (r inventory.Resources) {
+	for i := range p.Machines {
+		if d, _ := v.domain(p, &p.Machines[i]); d.Power == power {
+			r = r.Add(p.Machines[i].Hardware.running())
+		}
+	}
+	return r
+}
+
+// embark begins a move if both hosts have a slot and the room for it. It takes
+// all of those or none, so moves in opposite directions never wait for each other.
+func (pl *planner) embark(p *Pod, to string, drain bool) {
+	route, _ := lab.Route(pl.hosts[p.Host].Host, pl.hosts[to].Host) // a host without one is barred
+	t := Task{Pod: p.Clone(), Others: []string{to}}
+	t.Pod.Move, t.Pod.Moved = &Move{From: p.Host, To: to, Route: route, Began: pl.Now, Drain: drain}, Attempt{At: pl.Now}
+	for i := range t.Pod.Machines {
+		if m := &t.Pod.Machines[i]; m.Built {
+			t.Pod.Move.Cargo = append(t.Pod.Move.Cargo, pl.pack(&t.Pod, m, to))
+		}
+	}
+	pl.plan.Moves = append(pl.plan.Moves, Passage{p.Target(), p.Host, to, route.Way, t.Pod.Move.Liveliest()})
+	if !pl.awake(p.Host, to) || !pl.hasSlot(p.Host) || !pl.hasSlot(to) {
+		return
+	}
+	running, saved := pl.load(p, inventory.Running), pl.load(p, inventory.Saved)
+	active, needs := pl.room().active, []placement.Pod{{Home: p.Host, Demand: saved}, {Home: to, Demand: saved.Add(running)}}
+	for _, need := range needs {
+		if refusal := active.Refuses(need); refusal != nil && need.Demand.Memory > 0 {
+			pl.hold(Hold{
+				Target: p.Target(), Host: p.Host, Reason: "there is no room now to load its memory for the move", Refusal: refusal,
+				Remedy: "try again when less is running",
+			})
+			return
+		}
+	}
+	for _, need := range needs {
+		active.Add(need.Home, need)
+		pl.hosts[need.Home].moving++
+	}
+	t.step(Carry, "")
+	pl.add(&t)
+}
+
+func (pl *planner) hasSlot(host string) bool {
+	h := pl.hosts[host]
+	return h.moving < cmp.Or(h.MaxMoves, lab.DefaultMaxMoves)
+}
+
+// pack uses up a generation even if the move then fails, so that nothing stale is ever taken for the new disk.
+func (pl *planner) pack(p *Pod, m *Machine, to string) Cargo {
+	d, _ := pl.domain(p, m)
+	c := Cargo{Machine: m.ID, Power: cmp.Or(d.Power, inventory.Off), MachineType: m.MachineType, CPUModel: m.CPUModel}
+	c.Disk, c.Seed = m.nextVolumes(pl.site, p)
+	c.Generation = m.Generation
+	m.Revision++
+	if f := pl.Surveys[to].Facts; !slices.Contains(f.MachineTypes, m.MachineType) || m.CPUModel != "" && !slices.Contains(f.CPUModels, m.CPUModel) {
+		anew := new(*m)
+		pl.pin(anew, to)
+		c.MachineType, c.CPUModel = anew.MachineType, anew.CPUModel
+	}
+	return c
+}
+
+// land settles a move that was interrupted: forwards if it had arrived, and otherwise back.
+func (pl *planner) land(p *Pod) {
+	t := Task{Pod: p.Clone()}
+	away := pl.hosts[p.Away()]
+	if !pl.surveyed(pl.hosts[p.Host].Host, away.Host) {
+		pl.leaveOpen(p.Target())
+		return
+	}
+	move := *p.Move
+	move.Cargo, t.Pod.Move = slices.Clone(move.Cargo), &move
+	for i, c := range move.Cargo {
+		m := t.Pod.ByID(c.Machine)
+		if _, defined := pl.domain(p, m); !defined && !move.Arrived {
+			// This ledger may be a backup from before the move ended, and the copy the real disk.
+			if away.doubt != nil && away.dead.Wish == "" {
+				pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: "its move cannot be settled until " + away.Name + " answers"})
+				return
+			}
+			if away.pool.Has(c.Disk) {
+				m.leave(away.Name, c.Disk, pl.Now)
+			}
+			move.Cargo[i].Disk = ""
+		}
+	}
+	t.step(Land, "")
+	pl.add(&t)
+}
+
+// sweep clears what a pod has left on hosts that answer, and says whether that is all for now.
+func (pl *planner) sweep(p *Pod) bool {
+	t := Task{Pod: p.Clone()}
+	for _, s := range p.Strays {
+		switch h := pl.hosts[s.Host]; {
+		case h == nil:
+			t.Pod.Swept(s.Host)
+			t.change(Amend, "")
+		case h.doubt != nil:
+			pl.plan.Notes = append(pl.plan.Notes, Hold{Target: p.Target(), Reason: "what it left on " + s.Host + " is cleared once that answers"})
+		case !pl.awake(s.Host) || !pl.surveyed(h.Host):
+			// Only a survey can show that this ledger is out of date.
+			pl.leaveOpen(p.Target())
+			return true
+		case !slices.Contains(t.Others, s.Host):
+			t.Others = append(t.Others, s.Host)
+		}
+	}
+	if len(t.Others) > 0 {
+		t.step(Sweep, "")
+	}
+	return pl.add(&t)
+}

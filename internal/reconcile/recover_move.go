@@ -1,0 +1,86 @@
+package reconcile
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"vclab/inventory"
+)
+
+// sighted is one of the site's domains, with the pod of one machine that its stamp describes.
+type sighted struct {
+	inventory.Domain
+	pod Pod
+}
+
+func (s sighted) machine() *Machine { return &s.pod.Machines[0] }
+
+// copies are a pod's domains, by host. A move that was cut short leaves them on two.
+type copies map[string][]sighted
+
+// flight returns the journal that machines carry with them until their move is settled, or nil.
+func (c copies) flight() *Move {
+	for _, host := range slices.Sorted(maps.Keys(c)) {
+		for _, s := range c[host] {
+			if m := s.pod.Move; m != nil && m.To == host && len(c[m.From]) == len(m.Cargo) {
+				return m
+			}
+		}
+	}
+	return nil
+}
+
+// home returns the host whose stamps describe the pod.
+func (c copies) home() (string, error) {
+	if m := c.flight(); m != nil {
+		return m.From, nil
+	}
+	hosts := slices.Sorted(maps.Keys(c))
+	for _, host := range hosts {
+		if !slices.ContainsFunc(hosts, func(other string) bool { return other != host && !c.supersedes(host, other) }) {
+			return host, nil
+		}
+	}
+	return "", fmt.Errorf("%s is on both %s and %s; find out which has the student's work, and undefine the other with virsh",
+		c[hosts[0]][0].pod.Target(), hosts[0], hosts[1])
+}
+
+// supersedes is whether every copy on another host is one that the pod on this host has left behind, or that never ran.
+func (c copies) supersedes(host, other string) bool {
+	return !slices.ContainsFunc(c[other], func(old sighted) bool {
+		neverRan := old.pod.Move != nil && old.Power == inventory.Paused
+		return !slices.ContainsFunc(c[host], func(s sighted) bool {
+			return s.UUID == old.UUID && (neverRan || slices.ContainsFunc(s.machine().Left, func(r Remnant) bool { return r.Disk == old.machine().Disk }))
+		})
+	})
+}
+
+// reopen gives a recovered pod the journal or the strays that account for its other copies.
+func (c copies) reopen(p *Pod) {
+	p.Move = c.flight()
+	for _, host := range slices.Sorted(maps.Keys(c)) {
+		stray := Stray{Host: host, NICs: p.NICs()}
+		for _, s := range c[host] {
+			if m := p.ByID(s.machine().ID); m != nil {
+				m.Revision, m.Generation = max(m.Revision, s.Stamp.Revision), max(m.Generation, s.machine().Generation)
+			}
+			stray.Domains = append(stray.Domains, s.UUID)
+		}
+		if host != p.Host && host != p.Away() {
+			p.Strays = append(slices.Clip(p.Strays), stray)
+		}
+	}
+	if p.Move == nil {
+		return
+	}
+	for _, cargo := range p.Move.Cargo {
+		m := p.ByID(cargo.Machine)
+		m.Generation = max(m.Generation, cargo.Generation)
+	}
+	if slices.ContainsFunc(c[p.Move.To], func(s sighted) bool {
+		return s.pod.Move == nil || s.Power != inventory.Paused || s.Reason == inventory.IOError
+	}) {
+		*p = p.Arrival()
+	}
+}
