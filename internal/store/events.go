@@ -68,3 +68,14 @@ func (s *Store) Events(about reconcile.Target, since time.Time, limit int) (even
 	slices.Reverse(events)
 	return events, err
 }
+
+// CountAsked returns how often somebody has made a wish since a time, whatever came of it.
+func (s *Store) CountAsked(who string, wish reconcile.Wish, since time.Time) (n int, err error) {
+	err = s.read(func(tx *sql.Tx) error {
+		// Events have no index by time. Bounding the ids spares reading a year of them.
+		return tx.QueryRow(`SELECT count(*) FROM events WHERE kind = ?1 AND who = ?2 AND detail = ?3 AND at > ?4
+			AND id > coalesce((SELECT id FROM events WHERE kind = ?1 AND at <= ?4 ORDER BY id DESC LIMIT 1), 0)`,
+			Asked, who, wish, nanos(since)).Scan(&n)
+	})
+	return n, err
+}

@@ -14,6 +14,15 @@ type Figures struct {
 	Hosts int `json:"hosts_in_use"`
 }
 
+// Measure returns the figures of a cluster as it stands.
+func Measure(c Cluster, by Basis) (Figures, error) {
+	m, err := newModel(c, Options{By: by})
+	if err != nil {
+		return Figures{}, err
+	}
+	return m.figures(nil), nil
+}
+
 // figures starts from the snapshot, so that no rounding from a search is in what is reported.
 func (m *model) figures(moves []move) Figures {
 	s := m.after(moves)
