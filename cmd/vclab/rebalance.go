@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,73 +9,120 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"vclab/internal/lab"
+	"vclab/internal/reconcile"
 	"vclab/inventory"
 	"vclab/placement/balance"
 )
 
-func (a *app) rebalanceCommand() *cobra.Command {
-	var from, aim, by, strategy string
-	var maxMoves int
-	var minGain float64
-	cmd := &cobra.Command{
-		Use:   "rebalance --from CLUSTER.json",
-		Short: "Plan moves that would even out a cluster's load, or free hosts",
-		Long: `Plan moves for the VMs of a cluster file, such as inventory --json writes.
-It only plans: it needs no lab.toml, touches no host and moves nothing.
-In the order given, no move takes a host over its capacity, and no VM moves twice.`,
-		Example: "  vclab rebalance --from cluster.json --max-moves 20\n  vclab rebalance --from cluster.json --aim fewest --json",
-		Args:    arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if from == "" || strings.HasPrefix(from, "-") {
-				return errors.New("rebalance needs --from and the name of a cluster file; vclab inventory --json writes one")
-			}
-			o := balance.Options{
-				Aim: balance.Aim(strings.ToLower(aim)), By: balance.Basis(strings.ToLower(by)),
-				Strategy: balance.Strategy(strings.ToLower(strategy)), MinGain: minGain,
-			}
-			if cmd.Flags().Changed("max-moves") {
-				o.MaxMoves = &maxMoves
-			}
-			if err := o.Check(); err != nil {
-				return err
-			}
-			return a.rebalance(cmd.Context(), from, o)
-		},
-	}
-	flags := cmd.Flags()
-	flags.StringVar(&from, "from", "", "the cluster `file` to plan for")
-	flags.StringVar(&aim, "aim", string(balance.Even), "the `aim`: even load, or the fewest hosts")
-	flags.StringVar(&by, "by", string(balance.ByPromise), "the `load` to balance: promised, or measured use")
-	flags.StringVar(&strategy, "strategy", string(balance.Optimiser), "the strategy's `name`: optimiser or gossip")
-	flags.IntVar(&maxMoves, "max-moves", 0, "move at most `N` VMs (default no limit)")
-	flags.Float64Var(&minGain, "min-gain", balance.DefaultMinGain, "propose nothing unless imbalance, or hosts in use, falls by this `amount`")
-	return a.reports(cmd)
+type rebalanceFlags struct {
+	from, aim, by, strategy string
+	maxMoves                int
+	minGain                 float64
+	cooldown                time.Duration
+	dryRun                  bool
 }
 
-func (a *app) rebalance(ctx context.Context, path string, o balance.Options) error {
-	var r balance.Result
-	// The search cannot be interrupted, but it changes nothing and so can be left behind.
+func (a *app) rebalanceCommand() *cobra.Command {
+	var f rebalanceFlags
+	cmd := &cobra.Command{
+		Use:   "rebalance",
+		Short: "Move pods to even out the hosts' load, or to free hosts",
+		Long: `Plan moves for the peaks of the timetable, show what they gain and cost, ask, and carry
+them out. In the order given, each keeps the labs' rules and every host's capacity.
+A [rebalance] table in lab.toml replaces the defaults below.
+
+With --from it only plans, for the VMs of a cluster file such as inventory --json
+writes: it needs no lab.toml, touches no host and moves nothing.`,
+		Example: "  vclab rebalance --dry-run\n  vclab rebalance --aim fewest --yes\n  vclab rebalance --from cluster.json --max-moves 20 --json",
+		Args:    arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			o := f.options(cmd, nil)
+			switch err := o.Check(); {
+			case err != nil:
+				return err
+			case !cmd.Flags().Changed("from"):
+				return a.rebalanceSite(cmd, f)
+			case f.from == "" || strings.HasPrefix(f.from, "-"):
+				return errors.New("--from needs the name of a cluster file; vclab inventory --json writes one")
+			case cmd.Flags().Changed("cooldown"):
+				return errors.New(`a cluster file has no times for --cooldown to go by; mark VMs "fixed" in it`)
+			}
+			return a.rebalanceFile(cmd.Context(), f.from, o.Options)
+		},
+	}
+	flags, usual := cmd.Flags(), lab.DefaultRebalance
+	flags.StringVar(&f.from, "from", "", "only plan, for this cluster `file`")
+	flags.StringVar(&f.aim, "aim", usual.Aim, "the `aim`: even load, or the fewest hosts")
+	flags.StringVar(&f.by, "by", usual.By, "the `load` to balance: promised, or measured use")
+	flags.StringVar(&f.strategy, "strategy", usual.Strategy, "the strategy's `name`: optimiser or gossip")
+	flags.IntVar(&f.maxMoves, "max-moves", 0, "move at most `N` pods, or VMs of a file (default no limit)")
+	flags.Float64Var(&f.minGain, "min-gain", usual.MinGain, "propose nothing unless imbalance, or hosts in use, falls by this `amount`")
+	durationFlag(flags, &f.cooldown, "cooldown", usual.Cooldown, "leave alone the pods that moved within this time")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "only show the plan")
+	return a.changes(cmd)
+}
+
+// options takes each setting from its flag if that was given, else from the table if there is one.
+func (f rebalanceFlags) options(cmd *cobra.Command, table *lab.Rebalance) reconcile.RebalanceOptions {
+	o := reconcile.RebalanceOptionsOf(*cmp.Or(table, &lab.DefaultRebalance))
+	if table == nil {
+		o.MaxMoves = nil
+	}
+	cmd.Flags().Visit(func(given *pflag.Flag) {
+		switch given.Name {
+		case "aim":
+			o.Aim = balance.Aim(strings.ToLower(f.aim))
+		case "by":
+			o.By = balance.Basis(strings.ToLower(f.by))
+		case "strategy":
+			o.Strategy = balance.Strategy(strings.ToLower(f.strategy))
+		case "max-moves":
+			o.MaxMoves = &f.maxMoves
+		case "min-gain":
+			o.MinGain = f.minGain
+		case "cooldown":
+			o.Cooldown = f.cooldown
+		}
+	})
+	return o
+}
+
+// unlessInterrupted runs a search. One cannot be stopped, but it changes nothing and so can be left behind.
+func unlessInterrupted(ctx context.Context, search func() error) error {
 	done := make(chan error, 1)
-	go func() {
-		var err error
-		r, err = planMoves(path, o)
-		done <- err
-	}()
+	go func() { done <- search() }()
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
 	case err := <-done:
-		if err != nil {
-			return err
-		}
+		return err
+	}
+}
+
+func (a *app) rebalanceFile(ctx context.Context, path string, o balance.Options) error {
+	var r balance.Result
+	err := unlessInterrupted(ctx, func() (err error) {
+		r, err = planMoves(path, o)
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	if a.json {
 		return printJSON(a.stdout, r)
 	}
-	a.printRebalance(r, o)
+	moves := table{{"STEP", "VM", "POD", "FROM", "TO"}}
+	for i, m := range r.Moves {
+		moves.add(strconv.Itoa(i+1), m.VM, m.Pod, m.From, m.To)
+	}
+	printTables(a.stdout, moves, balanceTable(r))
+	fmt.Fprintln(a.stdout, costOfMoves(r, o, true))
 	return nil
 }
 
@@ -105,15 +153,17 @@ func planMoves(path string, o balance.Options) (balance.Result, error) {
 	return r, nil
 }
 
-func (a *app) printRebalance(r balance.Result, o balance.Options) {
-	if len(r.Moves) > 0 {
-		moves := table{{"STEP", "VM", "POD", "FROM", "TO"}}
-		for i, m := range r.Moves {
-			moves.add(strconv.Itoa(i+1), m.VM, m.Pod, m.From, m.To)
+// printTables leaves out those with no rows, and puts an empty line after each of the others.
+func printTables(w io.Writer, tables ...table) {
+	for _, t := range tables {
+		if len(t) > 1 {
+			t.print(w)
+			fmt.Fprintln(w)
 		}
-		moves.print(a.stdout)
-		fmt.Fprintln(a.stdout)
 	}
+}
+
+func balanceTable(r balance.Result) table {
 	figures := table{{"", "BEFORE", "AFTER"}}
 	row := func(name, format string, before, after float64) {
 		figures.add(name, fmt.Sprintf(format, before), fmt.Sprintf(format, after))
@@ -122,13 +172,18 @@ func (a *app) printRebalance(r balance.Result, o balance.Options) {
 	row("Fairness (CV; 0 is even)", "%.3f", r.Before.Fairness, r.After.Fairness)
 	row("Satisfied demand", "%.1f%%", 100*r.Before.Satisfied, 100*r.After.Satisfied)
 	row("Hosts in use", "%.0f", float64(r.Before.Hosts), float64(r.After.Hosts))
-	figures.print(a.stdout)
+	return figures
+}
+
+func costOfMoves(r balance.Result, o balance.Options, onlyPlan bool) string {
+	cost := fmt.Sprintf("Cost: %s, %s of memory to copy.", count(r.Cost.Moves, "move"), r.Cost.Memory)
 	switch {
-	case len(r.Moves) > 0:
-		fmt.Fprintf(a.stdout, "\nCost: %s, %s of memory to copy. This is only a plan; nothing was moved.\n", count(r.Cost.Moves, "move"), r.Cost.Memory)
 	case r.Forgone > 0:
-		fmt.Fprintf(a.stdout, "\nNo moves: the best plan found gains %.3g, less than --min-gain %g.\n", r.Forgone, o.MinGain)
-	default:
-		fmt.Fprintln(a.stdout, "\nNo moves: none were found that would help.")
+		return fmt.Sprintf("No moves: the best plan found gains %.3g, less than --min-gain %g.", r.Forgone, o.MinGain)
+	case len(r.Moves) == 0:
+		return "No moves: none were found that would help."
+	case onlyPlan:
+		return cost + " This is only a plan; nothing was moved."
 	}
+	return cost
 }
