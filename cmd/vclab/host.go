@@ -96,7 +96,9 @@ func (a *app) drain(cmd *cobra.Command, host string, dryRun bool) error {
 		outcome.Notes, outcome.Holds, outcome.Faults.Labs = append(outcome.Notes, outcome.Holds...), nil, nil
 	}
 	for _, h := range left {
-		if !slices.ContainsFunc(outcome.Holds, func(o reconcile.Hold) bool { return o.Target == h.Target && (h.Target.Lab != "" || o.Reason == h.Reason) }) {
+		if !slices.ContainsFunc(outcome.Holds, func(o reconcile.Hold) bool {
+			return o.Target == h.Target && (h.Target.Lab != "" || o.Reason == h.Reason)
+		}) {
 			outcome.Holds = append(outcome.Holds, h)
 		}
 	}

@@ -43,7 +43,7 @@ and the disk that it replaces goes to the trash.`,
 			} else if len(disks) > 0 {
 				return a.request(cmd, []reconcile.Intent{disks[0].intent("", reconcile.WishRestoreDisk)})
 			}
-			return a.trashRequest(cmd, args, reconcile.WishRestore, "no machine of %s is in the trash; for a disk left by a move, give its id from vclab trash list", lastRemoved)
+			return a.trashRequest(cmd, args, reconcile.WishRestore, "nothing of %s is in the trash to be restored by name; for a disk left by a move, give its id from vclab trash list", lastRemoved)
 		},
 	}), a.changes(&cobra.Command{
 		Use:     "add LAB[/SEAT[/MACHINE]]...",

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -112,7 +113,7 @@ func TestRecoverTellsALoanFromItsOriginal(t *testing.T) {
 func TestOnlyAHostDeclaredDeadMayLeaveWithItsPods(t *testing.T) {
 	inWorld(t, 2, func(w *world) {
 		w.loseHost()
-		w.header = w.header[:strings.Index(w.header, "[hosts.h1]")] + w.header[strings.Index(w.header, "[hosts.h2]"):]
+		w.header = regexp.MustCompile(`\[hosts.h1\][^[]*`).ReplaceAllString(w.header, "")
 		w.labs(class("a", "1GiB", "4"))
 		if fault := w.apply().Faults.File; fault == nil {
 			w.Fatal("it left before its seats had loans")

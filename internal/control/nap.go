@@ -67,16 +67,18 @@ func (r *run) naps(ctx context.Context) error {
 			return err
 		}
 		r.Log.Info().Str("host", nap.Host).Msg(strings.TrimSpace(string(event.Kind) + " " + event.Detail))
-		switch r.stale = true; {
-		case nap.Action == reconcile.PowerDown:
+		r.stale = true
+		switch nap.Action {
+		case reconcile.PowerDown:
 			r.in.Now = now
 			r.in.See(r.in.Seen[nap.Host])
 			r.command(ctx, st, st.spec.Sleep)
-		case nap.Action == reconcile.Wake:
+		case reconcile.Wake:
 			r.rouse(ctx, st)
-		}
-		if event.Kind == store.Kind(reconcile.FoundDown) || event.Kind == store.Kind(reconcile.FoundUp) {
-			r.outcome.Naps = append(r.outcome.Naps, nap)
+		default:
+			if event.Kind != store.Failed {
+				r.outcome.Naps = append(r.outcome.Naps, nap)
+			}
 		}
 	}
 	return nil

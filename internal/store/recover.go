@@ -24,7 +24,9 @@ func (s *Store) Recover(r reconcile.Recovery, now time.Time) (controller string,
 			}
 		}
 		// What was pending in a backup has long since been done, or thought better of.
-		if err := dropIntents(tx, func(i reconcile.Intent) bool { return !i.Settled && i.Wish != reconcile.WishPause && !(i.OfHost() && i.Stands()) }); err != nil {
+		if err := dropIntents(tx, func(i reconcile.Intent) bool {
+			return !i.Settled && i.Wish != reconcile.WishPause && (!i.OfHost() || !i.Stands())
+		}); err != nil {
 			return err
 		}
 		var events []Event
