@@ -26,6 +26,7 @@ type wire struct {
 	stream  io.ReadWriteCloser
 	packets *packets
 	heard   atomic.Int64 // a time.Duration since epoch
+	stalled atomic.Bool  // we are not reading, so silence means nothing
 
 	once  sync.Once
 	ended chan struct{}
@@ -37,8 +38,14 @@ var epoch = time.Now()
 
 var errHungUp = errors.New("the connection was lost: check that libvirt is running")
 
-func (w *wire) touch()               { w.heard.Store(int64(time.Since(epoch))) }
-func (w *wire) quiet() time.Duration { return time.Since(epoch) - time.Duration(w.heard.Load()) }
+func (w *wire) touch() { w.heard.Store(int64(time.Since(epoch))) }
+
+func (w *wire) quiet() time.Duration {
+	if w.stalled.Load() {
+		return 0
+	}
+	return time.Since(epoch) - time.Duration(w.heard.Load())
+}
 
 func (w *wire) Read(p []byte) (int, error) {
 	n, err := w.packets.Read(p)
@@ -123,6 +130,14 @@ func (e endpoint) connect(ctx context.Context) (*conn, error) {
 }
 
 func (c *conn) discard() { c.wire.end(errDiscarded) }
+
+// explain makes a call's error fit to leave the package. If the connection has ended, that is the real reason.
+func (c *conn) explain(err error) error {
+	if cause := c.wire.err(); err != nil && cause != nil && !errors.Is(cause, errDiscarded) {
+		err = cause
+	}
+	return export(err)
+}
 
 func noReply(within time.Duration) error {
 	return silent(fmt.Errorf("no reply within %s: check that the host is up, and restart libvirt if it hangs", within))

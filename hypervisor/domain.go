@@ -15,17 +15,7 @@ import (
 // Define creates or replaces a domain's stored definition, without autostart.
 func (h *Host) Define(ctx context.Context, m Machine) error {
 	return h.work(ctx, func(c *conn) error {
-		if err := h.checkVacant(c, m); err != nil {
-			return err
-		}
-		if err := h.checkStamp(m.Stamp, m.UUID); err != nil {
-			return err
-		}
-		p, err := h.pool(c)
-		if err != nil {
-			return err
-		}
-		dir, err := p.dir()
+		dir, err := h.admit(c, m)
 		if err != nil {
 			return err
 		}
@@ -39,6 +29,21 @@ func (h *Host) Define(ctx context.Context, m Machine) error {
 		}
 		return c.DomainSetAutostart(d, 0)
 	})
+}
+
+// admit checks that m may live on this host, and returns the folder of its volumes.
+func (h *Host) admit(c *conn, m Machine) (dir string, err error) {
+	if err := h.checkVacant(c, m); err != nil {
+		return "", err
+	}
+	if err := h.checkStamp(m.Stamp, m.UUID); err != nil {
+		return "", err
+	}
+	p, err := h.pool(c)
+	if err != nil {
+		return "", err
+	}
+	return p.dir()
 }
 
 // checkVacant fails if a foreign domain has m's name or UUID.
@@ -57,6 +62,9 @@ func (h *Host) checkVacant(c *conn, m Machine) error {
 func (h *Host) Undefine(ctx context.Context, uuid string) error {
 	err := h.change(ctx, uuid, func(c *conn, d libvirt.Domain) error {
 		if err := c.destroy(d); err != nil {
+			return err
+		}
+		if stored, err := c.DomainIsPersistent(d); err != nil || stored == 0 {
 			return err
 		}
 		return c.DomainUndefineFlags(d, libvirt.DomainUndefineManagedSave|libvirt.DomainUndefineSnapshotsMetadata)
@@ -150,6 +158,8 @@ func devices(m Machine, dir string) *libvirtxml.DomainDeviceList {
 	return list
 }
 
+const overlayDevice = "vda"
+
 // disks are named by path, because AppArmor's helper does not resolve volumes.
 func disks(m Machine, dir string) []libvirtxml.DomainDisk {
 	file := func(volume string) *libvirtxml.DomainDiskSource {
@@ -165,7 +175,7 @@ func disks(m Machine, dir string) []libvirtxml.DomainDisk {
 			// The chain ends here, whatever the base's own header says.
 			BackingStore: &libvirtxml.DomainDiskBackingStore{},
 		},
-		Target: &libvirtxml.DomainDiskTarget{Dev: "vda", Bus: "virtio"},
+		Target: &libvirtxml.DomainDiskTarget{Dev: overlayDevice, Bus: "virtio"},
 	}}
 	if m.Seed != "" {
 		list = append(list, libvirtxml.DomainDisk{

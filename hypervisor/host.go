@@ -108,23 +108,31 @@ func (h *Host) work(ctx context.Context, op func(*conn) error) error {
 }
 
 func (h *Host) run(ctx context.Context, limit time.Duration, patient func() bool, op func(*conn) error) error {
-	c, err := h.acquire(ctx)
+	c, done, err := h.borrow(ctx, limit, patient)
 	if err != nil {
 		return err
 	}
-	unhook := context.AfterFunc(ctx, func() { c.wire.end(ctx.Err()) })
-	unguard := c.guard(limit, patient)
 	err = op(c)
-	unguard()
-	if !unhook() {
-		c.wire.end(ctx.Err()) // the hook may not have run yet, and must not hit the next user
-	}
-	if cause := c.wire.err(); err != nil && cause != nil && !errors.Is(cause, errDiscarded) {
-		err = cause
-	}
+	done()
+	err = c.explain(err)
 	h.release(c)
 	h.note(err)
-	return export(err)
+	return err
+}
+
+// borrow returns a connection that ends with ctx, or when the daemon goes quiet, until done is called.
+func (h *Host) borrow(ctx context.Context, limit time.Duration, patient func() bool) (c *conn, done func(), err error) {
+	if c, err = h.acquire(ctx); err != nil {
+		return nil, nil, err
+	}
+	unhook := context.AfterFunc(ctx, func() { c.wire.end(ctx.Err()) })
+	unguard := c.guard(limit, patient)
+	return c, func() {
+		unguard()
+		if !unhook() {
+			c.wire.end(ctx.Err()) // the hook may not have run yet, and must not hit the next user
+		}
+	}, nil
 }
 
 // acquire returns a connection that nobody else is using.

@@ -166,7 +166,7 @@ func (n *network) reserveAddress(nic NIC) error {
 }
 
 func (c *conn) releaseAddress(nic NIC) error {
-	if !nic.Network.uplink() {
+	if !nic.Network.uplink() || nic.KeepAddress {
 		return nil
 	}
 	n, err := c.findNetwork(nic.Network)

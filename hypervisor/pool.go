@@ -81,6 +81,13 @@ func (p pool) refresh() {
 	}
 }
 
+// rescan is refresh that waits for our own creations to end.
+func (p pool) rescan() {
+	p.host.creating.Lock()
+	defer p.host.creating.Unlock()
+	_ = p.StoragePoolRefresh(p.ref, 0)
+}
+
 func (h *Host) observePool(c *conn, q Query) (inventory.Pool, error) {
 	p, err := h.pool(c)
 	if err == nil && q.Facts {

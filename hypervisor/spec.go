@@ -98,6 +98,8 @@ type NIC struct {
 	// Expected are cards that will join the same uplink soon. If it has to be made,
 	// it is made with their addresses: libvirt rewrites its firewall for each one added later.
 	Expected []Peer
+	// KeepAddress has Disconnect spare that rewrite, and leave the address fixed for a card that may come back.
+	KeepAddress bool
 	// Allow lists destinations that may be reached although they are private or denied.
 	Allow []netip.Prefix
 	// Deny lists public destinations that may not be reached.

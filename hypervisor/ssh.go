@@ -12,9 +12,9 @@ import (
 	"time"
 )
 
-// sshCommand is the argument vector of an ssh whose standard streams reach the daemon.
+// sshCommand is the argument vector of an ssh that logs in with the options, and runs the script if there is one.
 // Only the system's ssh honours the user's configuration, agent and jump hosts.
-func (e endpoint) sshCommand() []string {
+func (e endpoint) sshCommand(script string, options ...string) []string {
 	argv := []string{cmp.Or(e.options.Get("command"), "ssh"), "-T", "-e", "none", "-o", "BatchMode=yes"}
 	if e.port != "" {
 		argv = append(argv, "-p", e.port)
@@ -28,8 +28,12 @@ func (e endpoint) sshCommand() []string {
 	if e.flag("no_verify") {
 		argv = append(argv, "-o", "StrictHostKeyChecking=no")
 	}
+	argv = append(append(argv, options...), "--", e.host)
+	if script == "" {
+		return argv
+	}
 	// The login shell may be any shell, so it is only asked to run sh.
-	return append(argv, "--", e.host, "sh -c "+shellQuote(e.remoteScript()))
+	return append(argv, "sh -c "+shellQuote(script))
 }
 
 func (e endpoint) remoteScript() string {
@@ -61,8 +65,17 @@ type tunnel struct {
 	exited chan struct{}
 }
 
+// dialSSH runs an ssh whose standard streams reach the daemon.
 func (e endpoint) dialSSH() (io.ReadWriteCloser, error) {
-	argv := e.sshCommand()
+	t, err := e.runSSH(e.remoteScript())
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func (e endpoint) runSSH(script string, options ...string) (*tunnel, error) {
+	argv := e.sshCommand(script, options...)
 	t := &tunnel{host: e.host, exited: make(chan struct{}), stderr: tail{limit: 2048}}
 	t.cmd = exec.Command(argv[0], argv[1:]...)
 	// In a group of its own it outlives Ctrl-C, so that vclab can finish in order.
@@ -121,6 +134,8 @@ func (t *tunnel) lastWords() error {
 		fix = "check the host's key, and record it by running `ssh " + t.host + "` once"
 	case strings.Contains(said, "Permission denied ("):
 		fix = "install your key with ssh-copy-id, and load it into ssh-agent if it has a passphrase"
+	case strings.Contains(said, "forwarding failed"), strings.Contains(said, "administratively prohibited"):
+		fix = "set AllowTcpForwarding to yes in the host's sshd_config"
 	}
 	return &refusal{fmt.Sprintf("ssh said %q: %s", lastRunes(said, 300), fix)}
 }

@@ -66,6 +66,10 @@ func (p pool) copyIn(ctx context.Context, f File, sent func(inventory.Bytes)) er
 	if err := p.send(v, f, made, sent); err != nil {
 		return err
 	}
+	return p.checkSent(ctx, v, f)
+}
+
+func (p pool) checkSent(ctx context.Context, v volume, f File) error {
 	same, err := p.host.holds(ctx, v, f)
 	if err == nil && !same {
 		err = fmt.Errorf("volume %s differs from what was sent: check the pool's disk and free space, and try again", f.Volume)
@@ -73,7 +77,6 @@ func (p pool) copyIn(ctx context.Context, f File, sent func(inventory.Bytes)) er
 	return err
 }
 
-// send skips runs of zeros if the volume is blank, which keeps it thin.
 func (p pool) send(v volume, f File, blank bool, sent func(inventory.Bytes)) error {
 	file, err := f.Open()
 	if err != nil {
@@ -81,27 +84,32 @@ func (p pool) send(v volume, f File, blank bool, sent func(inventory.Bytes)) err
 	}
 	defer func() { _ = file.Close() }()
 	digest := sha256.New()
-	src := &extents{
-		source: bufio.NewReaderSize(io.TeeReader(io.LimitReader(file, int64(f.Size)), digest), holeSize),
-		thin:   blank,
-		report: sent,
+	length, err := p.fill(v, io.TeeReader(io.LimitReader(file, int64(f.Size)), digest), blank, sent)
+	if err != nil {
+		return err
 	}
-	for {
-		more, err := src.next()
-		if err != nil {
-			return fmt.Errorf("read the source of %s: %w", f.Volume, err)
-		}
-		if !more {
-			break
-		}
-		if err := p.upload(v, src.offset, src); err != nil {
-			return err
-		}
-	}
-	if surplus, _ := io.ReadFull(file, make([]byte, 1)); surplus > 0 || src.offset != f.Size || !matches(digest, f) {
+	if surplus, _ := io.ReadFull(file, make([]byte, 1)); surplus > 0 || length != f.Size || !matches(digest, f) {
 		return fmt.Errorf("the source of %s changed after it was checked: try again once nothing writes to it", f.Volume)
 	}
 	return nil
+}
+
+// fill writes all of source to v, and returns its length. It skips runs of
+// zeros if the volume is blank, which keeps it thin.
+func (p pool) fill(v volume, source io.Reader, blank bool, sent func(inventory.Bytes)) (inventory.Bytes, error) {
+	src := &extents{source: bufio.NewReaderSize(source, holeSize), thin: blank, report: sent}
+	for {
+		more, err := src.next()
+		if err != nil {
+			return 0, fmt.Errorf("read the source of %s: %w", v.ref.Name, err)
+		}
+		if !more {
+			return src.offset, nil
+		}
+		if err := p.upload(v, src.offset, src); err != nil {
+			return 0, err
+		}
+	}
 }
 
 func matches(digest hash.Hash, f File) bool {

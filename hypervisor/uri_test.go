@@ -54,7 +54,7 @@ func TestSSHPassesOptionsAsText(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	argv := e.sshCommand()
+	argv := e.sshCommand(e.remoteScript())
 	want := []string{"ssh", "-T", "-e", "none", "-o", "BatchMode=yes", "-p", "2222", "-l", "ann", "-i", "/my key", "--", "kvm1"}
 	if diff := cmp.Diff(want, argv[:len(argv)-1]); diff != "" {
 		t.Error(diff)

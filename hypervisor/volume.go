@@ -60,9 +60,7 @@ func (p pool) ensure(def libvirtxml.StorageVolume) (v volume, made bool, err err
 	}
 	if err = p.create(def); err != nil {
 		// libvirt's list may lack a file that is there, or keep one that is gone.
-		p.host.creating.Lock()
-		_ = p.StoragePoolRefresh(p.ref, 0)
-		p.host.creating.Unlock()
+		p.rescan()
 		if v, err = p.find(def.Name); err != nil || v.exists {
 			return v, false, err
 		}
@@ -124,15 +122,8 @@ func (h *Host) Mark(ctx context.Context, name string) error {
 // CreateDisk makes an overlay, or adopts a sound one of that name. It replaces
 // only an empty file, which is what an interrupted creation leaves.
 func (h *Host) CreateDisk(ctx context.Context, o Overlay) error {
-	if o.BaseFormat != "qcow2" && o.BaseFormat != "raw" {
-		return fmt.Errorf("the base of %s must be qcow2 or raw, not %q", o.Volume, o.BaseFormat)
-	}
 	return h.onVolume(ctx, h.work, o.Volume, func(p pool) error {
-		base, err := p.need(o.Base)
-		if err != nil {
-			return err
-		}
-		basePath, err := p.StorageVolGetPath(base.ref)
+		basePath, err := p.basePath(o)
 		if err != nil {
 			return err
 		}
@@ -149,6 +140,17 @@ func (h *Host) CreateDisk(ctx context.Context, o Overlay) error {
 		}
 		return p.create(def)
 	})
+}
+
+func (p pool) basePath(o Overlay) (string, error) {
+	if o.BaseFormat != "qcow2" && o.BaseFormat != "raw" {
+		return "", fmt.Errorf("the base of %s must be qcow2 or raw, not %q", o.Volume, o.BaseFormat)
+	}
+	base, err := p.need(o.Base)
+	if err != nil {
+		return "", err
+	}
+	return p.StorageVolGetPath(base.ref)
 }
 
 func (p pool) checkOverlay(v volume, basePath string) error {

@@ -1,0 +1,56 @@
+package hypervisor
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"libvirt.org/go/libvirtxml"
+)
+
+// rehouse gives a live definition the stamp, files and networks of m on another
+// host, whose volumes are in dir. What the guest can see stays as it is.
+func rehouse(live string, m Machine, dir string) (string, error) {
+	var def libvirtxml.Domain
+	if err := def.Unmarshal(live); err != nil {
+		return "", fmt.Errorf("read the live definition: %w", err)
+	}
+	stamp, err := stampXML(m.Stamp, true)
+	if err != nil {
+		return "", err
+	}
+	def.Metadata = &libvirtxml.DomainMetadata{XML: stamp}
+	if def.OS == nil || def.Devices == nil || (def.OS.Kernel == "") != (m.Kernel == "") || (def.OS.Initrd == "") != (m.Initrd == "") {
+		return "", unlike("way of booting")
+	}
+	if m.Kernel != "" {
+		def.OS.Kernel = path.Join(dir, m.Kernel)
+	}
+	if m.Initrd != "" {
+		def.OS.Initrd = path.Join(dir, m.Initrd)
+	}
+	wanted := disks(m, dir)
+	for i := range def.Devices.Disks {
+		disk := &def.Devices.Disks[i]
+		at := slices.IndexFunc(wanted, func(d libvirtxml.DomainDisk) bool { return disk.Target != nil && d.Target.Dev == disk.Target.Dev })
+		if at < 0 {
+			return "", unlike("disk")
+		}
+		disk.Source, disk.BackingStore = wanted[at].Source, wanted[at].BackingStore
+	}
+	for i := range def.Devices.Interfaces {
+		has := &def.Devices.Interfaces[i]
+		at := slices.IndexFunc(m.NICs, func(n NIC) bool { return has.MAC != nil && strings.EqualFold(n.MAC, has.MAC.Address) })
+		if at < 0 {
+			return "", unlike("network card")
+		}
+		want := card(m.NICs[at])
+		has.Source, has.FilterRef, has.PortOptions = want.Source, want.FilterRef, want.PortOptions
+	}
+	return def.Marshal()
+}
+
+func unlike(part string) error {
+	return fmt.Errorf("it runs with a %s that the destination would lack: stop it, and move it while it is off", part)
+}

@@ -1,0 +1,180 @@
+package hypervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"time"
+)
+
+// login is the way to a shell on the host. Its transport is "unix" if the host is this machine.
+func (h *Host) login() (endpoint, error) {
+	if h.config.SSH == "" {
+		if t := h.endpoint.transport; t != "ssh" && t != "unix" {
+			return endpoint{}, fmt.Errorf("there is no login on %s: set its ssh to USER@HOST", h.config.Name)
+		}
+		return h.endpoint, nil
+	}
+	u, err := url.Parse("ssh://" + h.config.SSH)
+	if err != nil || u.Hostname() == "" || u.Hostname()[0] == '-' {
+		return endpoint{}, fmt.Errorf("the ssh of %s must be [USER@]HOST[:PORT], not %q", h.config.Name, h.config.SSH)
+	}
+	e := endpoint{transport: "ssh", user: u.User.Username(), host: u.Hostname(), port: u.Port()}
+	if h.endpoint.transport == "ssh" {
+		e.options = h.endpoint.options // for another transport, no_verify means something else
+	}
+	return e, nil
+}
+
+// relay carries one connection from the source's loopback to the destination's,
+// through this process. The hosts need not reach or trust each other.
+type relay struct {
+	// entrance is the address to dial on the source.
+	entrance string
+
+	listener net.Listener
+	dir      string  // holds the listener's socket, if it has one
+	inbound  *tunnel // nil if the source is this machine
+	stop     context.CancelFunc
+	carrier  sync.WaitGroup
+
+	mu     sync.Mutex
+	broken error
+}
+
+// openRelay leads to exit, an address on the destination. It stops carrying
+// when ctx ends, which frees a QEMU that is stuck in sending.
+func openRelay(ctx context.Context, from, to *Host, exit string) (*relay, error) {
+	near, err := from.login()
+	if err != nil {
+		return nil, err
+	}
+	far, err := to.login()
+	if err != nil {
+		return nil, err
+	}
+	r := &relay{}
+	ctx, r.stop = context.WithCancel(ctx)
+	if err := r.listen(ctx, near, from.config.Deadline); err != nil {
+		r.close()
+		return nil, fmt.Errorf("open a tunnel from %s: %w", from.config.Name, err)
+	}
+	r.carrier.Go(func() {
+		r.carry(ctx, far, exit, func(err error) {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.broken = fmt.Errorf("open a tunnel to %s: %w", to.config.Name, err)
+		})
+	})
+	return r, nil
+}
+
+var allocatedPort = regexp.MustCompile(`Allocated port (\d+) for remote forward to /`)
+
+func (r *relay) listen(ctx context.Context, login endpoint, deadline time.Duration) (err error) {
+	if login.transport != "ssh" {
+		if r.listener, err = net.Listen("tcp", net.JoinHostPort(loopback, "0")); err == nil {
+			r.entrance = r.listener.Addr().String()
+		}
+		return err
+	}
+	if r.dir, err = os.MkdirTemp("", "vclab"); err != nil {
+		return err
+	}
+	socket := filepath.Join(r.dir, "relay")
+	if r.listener, err = net.Listen("unix", socket); err != nil {
+		return err
+	}
+	// cat ends with our end of its input, even if we are killed. A shared master would keep the port open.
+	r.inbound, err = login.runSSH("exec cat", "-o", "ControlPath=none", "-o", "LogLevel=INFO", "-o", "ExitOnForwardFailure=yes",
+		"-o", "ClearAllForwardings=no", "-R", loopback+":0:"+socket)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, deadline, fmt.Errorf("ssh opened no port within %s", deadline))
+	defer cancel()
+	for sleep(ctx, 5*time.Millisecond) {
+		if m := allocatedPort.FindStringSubmatch(r.inbound.stderr.String()); m != nil {
+			r.entrance = net.JoinHostPort(loopback, m[1])
+			return nil
+		}
+		if isClosed(r.inbound.exited) {
+			return r.inbound.lastWords()
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// carry calls broke before it hangs up, so that the reason is there when QEMU notices.
+func (r *relay) carry(ctx context.Context, login endpoint, exit string, broke func(error)) {
+	defer context.AfterFunc(ctx, func() { _ = r.listener.Close() })()
+	in, err := r.listener.Accept()
+	_ = r.listener.Close() // QEMU connects once, and nobody else may
+	if err != nil {
+		return
+	}
+	defer in.Close()
+	out, err := login.dialFrom(ctx, exit)
+	if err != nil {
+		broke(err)
+		return
+	}
+	hangUp := sync.OnceFunc(func() { _, _ = in.Close(), out.Close() })
+	defer context.AfterFunc(ctx, hangUp)()
+	var forth sync.WaitGroup
+	forth.Go(func() {
+		_, _ = io.Copy(out, in)
+		_ = out.CloseWrite() // not Close: the last of the memory may still be in ssh
+	})
+	_, err = io.Copy(in, out)
+	if said, ok := errors.AsType[*refusal](err); ok && ctx.Err() == nil {
+		broke(said)
+	}
+	hangUp()
+	forth.Wait()
+}
+
+// duplex is a stream whose two directions end separately.
+type duplex interface {
+	io.ReadWriteCloser
+	CloseWrite() error
+}
+
+func (t *tunnel) CloseWrite() error { return t.WriteCloser.Close() }
+
+// dialFrom connects to an address as the host sees it.
+func (e endpoint) dialFrom(ctx context.Context, address string) (duplex, error) {
+	if e.transport == "ssh" {
+		return e.runSSH("", "-W", address)
+	}
+	c, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	return c.(*net.TCPConn), nil
+}
+
+func (r *relay) err() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.broken
+}
+
+func (r *relay) close() {
+	r.stop()
+	if r.listener != nil {
+		_ = r.listener.Close()
+	}
+	r.carrier.Wait()
+	if r.inbound != nil {
+		_ = r.inbound.Close()
+	}
+	_ = os.RemoveAll(r.dir)
+}

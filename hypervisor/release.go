@@ -1,0 +1,47 @@
+package hypervisor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/digitalocean/go-libvirt"
+)
+
+// Release ends any migration of a domain from this host, and lets it run if it is
+// paused. It returns its inventory.Domain.Run, which is 0 if it is not active.
+func (h *Host) Release(ctx context.Context, uuid string) (int32, error) {
+	var run int32
+	err := h.change(ctx, uuid, func(c *conn, d libvirt.Domain) error {
+		if err := c.unlessOff(d, c.endMigration(ctx, d, stallDeadlines*h.config.Deadline)); err != nil {
+			return err
+		}
+		s, err := c.status(d)
+		if err != nil || s.off() {
+			return err
+		}
+		if s.is(libvirt.DomainPaused) {
+			if err := c.DomainResume(d); err != nil {
+				return c.unlessOff(d, err)
+			}
+		}
+		run = max(d.ID, 0)
+		return nil
+	})
+	return run, err
+}
+
+// endMigration aborts again and again: a job between two phases ignores it, and
+// ends only when the daemon sees that its client has gone.
+func (c *conn) endMigration(ctx context.Context, d libvirt.Domain, limit time.Duration) error {
+	for began := time.Now(); time.Since(began) < limit; {
+		if j, err := c.job(d); err != nil || !j.outgoing {
+			return err
+		}
+		_ = c.DomainAbortJob(d) // it may just have ended; the next look tells
+		if !sleep(ctx, paceEvery) {
+			return ctx.Err()
+		}
+	}
+	return fmt.Errorf("the migration of %s has not ended after %s: mend the network between the hosts, or restart libvirt on this one", d.Name, limit)
+}
