@@ -27,11 +27,14 @@ func Collect(ctx context.Context, names []string, observe func(context.Context, 
 }
 
 // Has is whether the pool holds a volume of that name.
-func (p Pool) Has(volume string) bool {
-	_, found := slices.BinarySearchFunc(p.Volumes, volume, func(v Volume, name string) int {
-		return cmp.Compare(v.Name, name)
-	})
-	return found
+func (p Pool) Has(volume string) bool { return p.Volume(volume).Name != "" }
+
+// Volume returns the pool's volume of that name, or the zero Volume.
+func (p Pool) Volume(name string) Volume {
+	if i, found := slices.BinarySearchFunc(p.Volumes, name, func(v Volume, name string) int { return cmp.Compare(v.Name, name) }); found {
+		return p.Volumes[i]
+	}
+	return Volume{}
 }
 
 // Common returns the first of own that every one of the others also lists, or

@@ -71,7 +71,7 @@ func (a *app) carryOut(cmd *cobra.Command, intents []reconcile.Intent) (outcome 
 		defer func() { err = errors.Join(err, s.Store.Withdraw(ids)) }()
 	}
 	var records reconcile.Records
-	if intents[0].OfHost() {
+	if s.Patient = intents[0].OfHost(); s.Patient {
 		if records, err = s.Store.Records(); err != nil {
 			return outcome, err
 		}

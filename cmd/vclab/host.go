@@ -71,6 +71,7 @@ func checkHost(ledger control.Ledger, name string) error {
 // look asks the hosts what they hold now.
 func (a *app) look(cmd *cobra.Command) (in reconcile.Input, err error) {
 	err = a.withSite(a.open, func(s *site, ledger control.Ledger) error {
+		s.Patient = true
 		in = s.Look(cmd.Context(), ledger.Records, false)
 		return cmd.Context().Err()
 	})
@@ -93,6 +94,7 @@ func (a *app) drain(cmd *cobra.Command, host string, dryRun bool) error {
 	}
 	left := reconcile.Undrained(in, host)
 	if len(left) == 0 {
+		// The exit code answers one question only.
 		outcome.Notes, outcome.Holds, outcome.Faults.Labs = append(outcome.Notes, outcome.Holds...), nil, nil
 	}
 	for _, h := range left {

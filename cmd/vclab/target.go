@@ -117,7 +117,8 @@ type held struct {
 func remnants(ledger control.Ledger, scope []reconcile.Target) []held {
 	var found []held
 	for _, h := range slices.Concat(selection(ledger, scope, false), selection(ledger, scope, true)) {
-		for i := range h.machine.Left {
+		// The loan of a pod that is set aside has those that can be reached.
+		for i := 0; !h.pod.Lent && i < len(h.machine.Left); i++ {
 			found = append(found, held{h.pod, h.machine, &h.machine.Left[i]})
 		}
 	}

@@ -85,7 +85,7 @@ func (h *Host) ensureNetwork(n hypervisor.Network) error {
 func (h *Host) Disconnect(ctx context.Context, nics []hypervisor.NIC) error {
 	return h.call(ctx, "Disconnect", func() error {
 		for _, nic := range nics {
-			if h.fixed[nic.MAC].Network.UUID == nic.Network.UUID {
+			if h.fixed[nic.MAC].Network.UUID == nic.Network.UUID && !nic.KeepAddress {
 				delete(h.fixed, nic.MAC)
 			}
 			if _, ok := h.filters[nic.Filter]; !ok {

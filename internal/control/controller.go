@@ -38,7 +38,9 @@ type Controller struct {
 	Scope []reconcile.Target
 	// Unattended is set when no person is watching, as under cron.
 	Unattended bool
-	Log        zerolog.Logger
+	// Patient gives even a host that is known to be off its whole Deadline.
+	Patient bool
+	Log     zerolog.Logger
 	// Report, if set, is called several times a second while Apply runs.
 	Report func(Progress)
 }
@@ -70,9 +72,9 @@ func (c *Controller) Config(site lab.Site, h lab.Host) hypervisor.Config {
 	return hypervisor.Config{Name: h.Name, URI: h.URI, Pool: h.Pool, Accel: h.Accel, Site: site.Name, SSH: h.SSH, Deadline: c.Deadline}
 }
 
-// glance is observe, with little patience for a host that is expected to be off.
+// glance is observe, without keeping a person waiting for a host that is expected to be off.
 func (c *Controller) glance(ctx context.Context, h Host, q hypervisor.Query, dormant bool) (inventory.Host, error) {
-	if dormant {
+	if dormant && !c.Unattended && !c.Patient {
 		brief, cancel := context.WithTimeout(ctx, dormantDeadline)
 		defer cancel()
 		if _, err := h.Load(brief); err != nil && !errors.Is(err, hypervisor.ErrUnsupported) {

@@ -154,7 +154,7 @@ func (r *run) start(ctx context.Context, t reconcile.Task, expected expectations
 	calls, abort := context.WithCancelCause(ctx)
 	j.abort = abort
 	j.waits, j.interrupt = context.WithCancelCause(calls)
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(append([]string{st.name}, t.Others...)))) {
+	for _, name := range t.Hosts() {
 		r.stations[name].jobs[t.Pod.ID], j.stations = j, append(j.stations, r.stations[name])
 	}
 	r.in.Busy[t.Pod.ID], j.unseen = true, len(j.stations)

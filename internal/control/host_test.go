@@ -102,9 +102,7 @@ func TestRecoverTellsALoanFromItsOriginal(t *testing.T) {
 		w.hosts["h1"].Crash()
 		w.hosts["h1"].SetSilent(false)
 		w.must(os.RemoveAll(w.stateDir()))
-		w.with(func(c *control.Controller) {
-			w.must(c.Recover(w.Context(), func(reconcile.Recovery, control.Faults) error { return nil }))
-		})
+		w.mustRecover()
 		w.expectOriginalsBack()
 	})
 }

@@ -32,12 +32,12 @@ type job struct {
 	interrupt context.CancelCauseFunc
 	abort     context.CancelCauseFunc
 
-	mu       sync.Mutex
-	pod      reconcile.Pod
-	done     []reconcile.Step
-	notes    []reconcile.Hold
-	journeys []Journey
-	err      error
+	mu           sync.Mutex
+	pod          reconcile.Pod
+	done         []reconcile.Step
+	notes, holds []reconcile.Hold
+	journeys     []Journey
+	err          error
 }
 
 // errInterrupted ends a job that has been overtaken by events. It is no failure.
@@ -55,7 +55,7 @@ func (j *job) run(ctx context.Context) error {
 		case first == reconcile.Land:
 			return j.settle(ctx)
 		case first == reconcile.Sweep:
-			return j.sweep(ctx, j.task.Others)
+			return j.sweep(ctx)
 		case first == reconcile.RestoreDisk:
 			return j.fetch(ctx, steps[0])
 		}
@@ -266,6 +266,9 @@ func (j *job) destroy(ctx context.Context, h *station, volumes ...string) error 
 // unplug removes from a host what some cards had, and the networks that only they were on.
 func (j *job) unplug(ctx context.Context, h *station, p *reconcile.Pod, gone, kept []reconcile.NIC) error {
 	unplugged := cards(j.site, p, gone, nil)
+	for i := range unplugged {
+		unplugged[i].KeepAddress = h.name != p.Host
+	}
 	if err := h.Disconnect(ctx, unplugged); err != nil {
 		return err
 	}

@@ -37,6 +37,8 @@ type run struct {
 	stale   bool
 	plan    reconcile.Plan
 	outcome Outcome
+	// mishaps went wrong for good, so no plan holds them.
+	mishaps []reconcile.Hold
 
 	wg    sync.WaitGroup
 	ended chan *job

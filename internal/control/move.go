@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,29 +67,19 @@ func (j *job) move(ctx context.Context) error {
 	grace, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(landingGrace, cancel) })()
-	if err := j.land(grace); err != nil {
+	// The other host is cleared by a task of its own, which takes no move's slot.
+	if err := j.land(grace, true); err != nil || !arrived {
 		return err
 	}
-	if trip.Seconds = time.Since(began).Seconds(); arrived {
-		err := j.record(store.Kind(reconcile.Carry), "", trip.String(), func(*reconcile.Pod) { j.journeys = append(j.journeys, trip) })
-		if err != nil {
-			return err
-		}
-	}
-	if err := j.sweep(ctx, []string{trip.From, trip.To}); err != nil {
-		// The next plan tries again, once it knows that the host answers.
-		if _, fatal := errors.AsType[*ledgerError](err); fatal {
-			return err
-		}
-	}
-	return nil
+	trip.Seconds = time.Since(began).Seconds()
+	return j.record(store.Kind(reconcile.Carry), "", trip.String(), func(*reconcile.Pod) { j.journeys = append(j.journeys, trip) })
 }
 
 // carry does all that comes before the commit, and the commit.
 func (j *job) carry(ctx context.Context, p *reconcile.Pod, trip *Journey) error {
 	from, to, next := j.hosts[p.Move.From], j.hosts[p.Move.To], p.Arrival()
-	// Until the commit, their stamps carry the journal for recover, and must not be ahead of the ledger.
-	next.Move = p.Move
+	// Until the commit, their stamps must not be ahead of the ledger.
+	next = next.InFlight()
 	for i := range next.Machines {
 		next.Machines[i].Revision = p.Machines[i].Revision
 	}
@@ -216,85 +205,6 @@ func (j *job) thaw(ctx context.Context, from *station, p *reconcile.Pod) error {
 		}
 		return err
 	})
-}
-
-// settle lands a move that an earlier job left open.
-func (j *job) settle(ctx context.Context) error {
-	move := j.current().Move
-	if err := j.land(ctx); err != nil {
-		return err
-	}
-	kind, detail := store.Kind(reconcile.Carry), "its interrupted move from "+move.From+" was completed"
-	if !move.Arrived {
-		kind, detail = store.Failed, "its interrupted move to "+move.To+" was undone"
-	}
-	return j.record(kind, "", detail, func(p *reconcile.Pod) { j.notes = append(j.notes, reconcile.Hold{Target: p.Target(), Reason: detail}) })
-}
-
-// land leaves each machine on the pod's home as the move found it, and closes the journal.
-func (j *job) land(ctx context.Context) error {
-	p := j.current()
-	home, move := j.hosts[p.Host], *p.Move
-	// Only the stamp of a machine that is still in flight has the journal.
-	p.Move = nil
-	err := together(move.Cargo, func(c reconcile.Cargo) error {
-		m := p.ByID(c.Machine)
-		if move.Arrived {
-			if err := home.Define(ctx, definition(j.site, &p, m)); err != nil {
-				return err
-			}
-		}
-		if c.Power == inventory.Off {
-			return nil
-		}
-		run, err := home.Release(ctx, m.UUID)
-		switch {
-		case errors.Is(err, hypervisor.ErrNoDomain):
-			return nil
-		case err == nil && c.Power == inventory.Saved:
-			return home.Save(ctx, m.UUID)
-		case run != 0 && move.Arrived:
-			m.Boot.Run = run
-		}
-		return err
-	})
-	if err != nil {
-		return &stepError{reconcile.Step{Action: "settle the move of"}, err}
-	}
-	for i := 0; move.Arrived && i < len(move.Cargo); i++ {
-		p.Done(j.site, reconcile.Step{Action: reconcile.Define, Machine: p.ByID(move.Cargo[i].Machine).Name})
-	}
-	return j.record("", "", "", func(stored *reconcile.Pod) {
-		*stored, stored.Move = p, &move
-		stored.Land()
-	})
-}
-
-// sweep clears the pod's strays from some hosts.
-func (j *job) sweep(ctx context.Context, hosts []string) error {
-	p := j.current()
-	for _, name := range hosts {
-		if !slices.ContainsFunc(p.Strays, func(s reconcile.Stray) bool { return s.Host == name }) {
-			continue
-		}
-		for _, s := range p.Strays {
-			if s.Host != name {
-				continue
-			}
-			h := j.hosts[name]
-			err := together(s.Domains, func(uuid string) error { return h.Undefine(ctx, uuid) })
-			if err == nil {
-				err = cmp.Or(j.destroy(ctx, h, s.Volumes...), j.unplug(ctx, h, &p, s.NICs, nil))
-			}
-			if err != nil {
-				return &stepError{reconcile.Step{Action: "clear " + reconcile.Action(name) + " of"}, err}
-			}
-		}
-		if err := j.record("", "", "", func(p *reconcile.Pod) { p.Swept(name) }); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // fetch gives a machine a copy of one of its earlier disks.

@@ -185,25 +185,25 @@ func TestMoveSurvivesEitherHostFallingSilentAtEveryMoment(t *testing.T) {
 // FAULTS row 16.
 func TestRecoverSettlesAMoveCutShortAtAnyMoment(t *testing.T) {
 	t.Parallel()
-	for moment, crashed := 1, true; crashed; moment++ {
-		inWorld(t, 2, func(w *world) {
-			w.bringUp(inventory.Running)
-			w.move("a/1", "h2")
-			_, crashed = w.applyCrashing(moment)
-			w.must(os.RemoveAll(w.stateDir()))
-			w.fail = func(string, string) error { w.neverTwice(); return nil }
-			w.with(func(c *control.Controller) {
-				w.must(c.Recover(w.Context(), func(reconcile.Recovery, control.Faults) error { return nil }))
+	for _, power := range []inventory.Power{inventory.Running, inventory.Off} {
+		for moment, crashed := 1, true; crashed; moment++ {
+			inWorld(t, 2, func(w *world) {
+				w.bringUp(power)
+				w.move("a/1", "h2")
+				_, crashed = w.applyCrashing(moment)
+				w.must(os.RemoveAll(w.stateDir()))
+				w.fail = func(string, string) error { w.neverTwice(); return nil }
+				w.mustRecover()
+				// Killed before the destination had anything, it looks like any pod that somebody has paused.
+				w.ask(map[inventory.Power]reconcile.Wish{inventory.Running: reconcile.WishStart, inventory.Off: reconcile.WishShutdown}[power], "a")
+				w.settle()
+				p := w.records().Pods[0]
+				w.expectOn("a", p.Host, 2, power)
+				if p.Host == "h2" && len(p.Machines[0].Left) != 1 {
+					w.Fatalf("at moment %d the trash was lost: %+v", moment, p)
+				}
 			})
-			// Killed before the destination had anything, it looks like any pod that somebody has paused.
-			w.ask(reconcile.WishStart, "a")
-			w.settle()
-			p := w.records().Pods[0]
-			w.expectOn("a", p.Host, 2, inventory.Running)
-			if p.Host == "h2" && len(p.Machines[0].Left) != 1 {
-				w.Fatalf("at moment %d the trash was lost: %+v", moment, p)
-			}
-		})
+		}
 	}
 }
 

@@ -91,7 +91,7 @@ func (r *run) woke(record *reconcile.HostRecord, event *store.Event) (from, unti
 	switch {
 	case sleep.Down.IsZero():
 		event.Kind, event.Detail = store.Failed, fmt.Sprintf("it still answers %s after its sleep command", reconcile.FallLimit)
-		r.outcome.Holds = append(r.outcome.Holds, reconcile.Hold{Host: record.Name, Reason: event.Detail, Detail: st.commandProblem(), Remedy: "correct its sleep command"})
+		r.mishaps = append(r.mishaps, reconcile.Hold{Host: record.Name, Reason: event.Detail, Detail: st.commandProblem(), Remedy: "correct its sleep command"})
 	case sleep.Roused.IsZero():
 		return sleep.Down, event.At
 	case !sleep.Roused.Before(r.in.Began):

@@ -79,6 +79,7 @@ func (r *run) tally(j *job) error {
 		}
 	}
 	r.outcome.Notes, r.outcome.Moves = append(r.outcome.Notes, j.notes...), append(r.outcome.Moves, j.journeys...)
+	r.mishaps = append(r.mishaps, j.holds...)
 	if j.err == nil {
 		r.time(j)
 		r.measure(j)
@@ -138,6 +139,7 @@ func (r *run) conclude() {
 		o.Holds = append(o.Holds, h)
 	}
 	r.confine()
+	o.Holds = append(o.Holds, r.mishaps...)
 	slices.SortStableFunc(o.Holds, func(a, b reconcile.Hold) int { return a.Target.Compare(b.Target) })
 	slices.SortStableFunc(o.Done, func(a, b Deed) int { return a.Compare(b.Target) })
 	slices.SortStableFunc(o.Moves, func(a, b Journey) int { return a.Compare(b.Target) })

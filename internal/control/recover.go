@@ -17,6 +17,7 @@ import (
 // change them. It writes nothing until agree has returned nil, and touches no
 // machine. The caller holds the Lock. If it is interrupted, it can be run again.
 func (c *Controller) Recover(ctx context.Context, agree func(reconcile.Recovery, Faults) error) error {
+	c.Patient = true
 	in, faults, err := c.Survey(ctx)
 	if err = cmp.Or(err, faults.File); err != nil {
 		return err

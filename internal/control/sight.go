@@ -21,11 +21,11 @@ func (r *run) startLooking(ctx context.Context) {
 		}
 		st.wantSurvey = st.wantSurvey || slices.ContainsFunc(st.ended, (*job).frees)
 		seen := r.in.Seen[st.name]
-		q, answered, off := query(&r.in.Records, st.wantSurvey), seen.Answered && seen.Sleep == "", dormant(&r.in.Records, st.name)
+		q, answered := query(&r.in.Records, st.wantSurvey), seen.Answered && seen.Sleep == ""
 		st.looking, st.surveying, st.wantSurvey, st.shown, st.ended = true, st.wantSurvey, false, st.ended, nil
 		st.claimed, st.awaited, st.wantLook = "", st.wantLook, false
 		r.wg.Go(func() {
-			h, err := r.glance(ctx, st, q, off)
+			h, err := r.observe(ctx, st, q)
 			if err != nil && answered && ctx.Err() == nil {
 				// A host in the thick of booting a class is not given up for one slow answer.
 				h, err = r.observe(ctx, st, q)

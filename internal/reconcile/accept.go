@@ -35,19 +35,27 @@ func (r *Records) CheckSite(site lab.Site) error {
 			}
 		}
 	}
-	hosts := map[string]bool{}
-	for _, h := range site.Hosts {
-		hosts[h.Name] = true
-	}
+	const unsettled = "hosts.%s: this host is missing, but a move of %s is still open; put it back until apply has settled that"
+	hosts := hostSet(site)
 	for i := range r.Pods {
 		switch p := &r.Pods[i]; {
 		case !hosts[p.Host] && (r.HostWish(p.Host, WishDead).Wish == "" || p.Live() && !p.Lent && r.asks(p.Target())):
 			return fmt.Errorf("hosts.%s: this host is missing, but it holds the disks of %s; put it back until its pods are moved or purged", p.Host, p.Target())
-		case hosts[p.Host] && p.Move != nil && !hosts[p.Away()]:
-			return fmt.Errorf("hosts.%s: this host is missing, but the move of %s is still open; put it back until apply has settled that", p.Away(), p.Target())
+		case !hosts[p.Host] && (p.Move != nil || slices.ContainsFunc(p.Strays, func(s Stray) bool { return hosts[s.Host] })):
+			return fmt.Errorf(unsettled, p.Host, p.Target())
+		case p.Move != nil && !hosts[p.Away()]:
+			return fmt.Errorf(unsettled, p.Away(), p.Target())
 		}
 	}
 	return nil
+}
+
+func hostSet(site lab.Site) map[string]bool {
+	hosts := map[string]bool{}
+	for _, h := range site.Hosts {
+		hosts[h.Name] = true
+	}
+	return hosts
 }
 
 func (r *Records) asks(seat Target) bool {
@@ -56,10 +64,7 @@ func (r *Records) asks(seat Target) bool {
 
 // housed returns the pods whose hosts the site has. The others went with a dead host.
 func (r *Records) housed(site lab.Site) []Pod {
-	hosts := map[string]bool{}
-	for _, h := range site.Hosts {
-		hosts[h.Name] = true
-	}
+	hosts := hostSet(site)
 	lost := func(p Pod) bool { return !hosts[p.Host] }
 	if !slices.ContainsFunc(r.Pods, lost) {
 		return r.Pods

@@ -190,6 +190,12 @@ func (v *view) inSession(lab string) bool {
 	return c != nil && slices.ContainsFunc(c.open, func(s sched.Session) bool { return !s.Start.After(v.Now) })
 }
 
+// opensBy is whether a session of the lab is open, or opens before a time.
+func (v *view) opensBy(lab string, t time.Time) bool {
+	c := v.cycle(lab)
+	return c != nil && (len(c.open) > 0 || !c.next.Start.IsZero() && c.Opens(c.next).Before(t))
+}
+
 func later(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b

@@ -74,6 +74,7 @@ func (pl *planner) create(t *Task, refusal placement.Refusal) bool {
 	action := Create
 	if own := pl.lent[t.Pod.Target()]; len(own) > 0 {
 		action, t.Pod.Loan, t.Pod.Password = Lend, true, cmp.Or(own[0].Password, t.Pod.Password)
+		pl.inherit(&t.Pod, own[0])
 	}
 	for i := range t.Pod.Machines {
 		pl.pin(&t.Pod.Machines[i], t.Pod.Host)

@@ -54,6 +54,7 @@ func (m *Move) Liveliest() inventory.Power {
 // Attempt is how a pod's latest move went.
 type Attempt struct {
 	At      time.Time `json:"at"`
+	To      string    `json:"to"`
 	Failure string    `json:"failure,omitempty"`
 }
 
@@ -125,6 +126,18 @@ func (p *Pod) Arrival() Pod {
 		next.DrainedFrom = move.From
 	}
 	return next
+}
+
+// InFlight returns an Arrival with the journal as it was before the commit. Stamped so, its machines tell recover of the move.
+func (p *Pod) InFlight() Pod {
+	flying, move := p.Clone(), *p.Move
+	move.Arrived, move.Cargo = false, slices.Clone(move.Cargo)
+	for i := range move.Cargo {
+		c := &move.Cargo[i]
+		c.Disk, c.Seed = p.ByID(c.Machine).Disk, p.ByID(c.Machine).Seed
+	}
+	flying.Move = &move
+	return flying
 }
 
 // Land closes the journal, once the pod is as it should be on its home.

@@ -25,7 +25,7 @@ type lending struct {
 }
 
 func (pl *planner) newLending() *lending {
-	horizon := pl.Now.Add(firstBootLease)
+	horizon := pl.Now.Add(RebalanceNotice)
 	for _, b := range pl.bids {
 		for _, s := range b.starts {
 			horizon = later(horizon, pl.until(s))
@@ -116,4 +116,28 @@ func (l *lending) lend(b *bid) (string, placement.Refusal) {
 	}
 	l.active.Add(p.Host, now)
 	return "", nil
+}
+
+// ferry takes the room that a move needs on both its hosts, or says why there is
+// none. Saved memory is loaded to be sent, and must not take what a class is about to need.
+func (l *lending) ferry(p *Pod, to string) placement.Refusal {
+	saved, when := l.load(p, inventory.Saved), l.borrowed(l.times, p.Lab, l.Now, l.arrives(p))
+	needs := []struct {
+		on *placement.Cluster
+		placement.Pod
+	}{
+		{l.active, placement.Pod{Home: p.Host, Demand: saved}},
+		{l.active, placement.Pod{Home: to, Demand: saved.Add(l.load(p, inventory.Running))}},
+		{l.ahead, placement.Pod{Home: p.Host, Demand: saved, When: when}},
+		{l.ahead, placement.Pod{Home: to, Demand: saved, When: when}},
+	}
+	for _, need := range needs {
+		if refusal := need.on.Refuses(need.Pod); refusal != nil && need.Demand.Memory > 0 {
+			return refusal
+		}
+	}
+	for _, need := range needs {
+		need.on.Add(need.Home, need.Pod)
+	}
+	return nil
 }

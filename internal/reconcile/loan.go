@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // When a host is dead, each of its pods steps aside under another seat's name,
@@ -37,20 +38,32 @@ func (pl *planner) relabelAs(t *Task, role string) {
 
 // lend has a pod on a dead host step aside. It is the one thing done without its host's word.
 func (pl *planner) lend(p *Pod) {
-	if !p.Live() || p.Lent || !pl.seats[p.Target()] {
-		return
+	t := pl.newTask(p)
+	pl.tended = append(pl.tended, p)
+	if p.Move != nil {
+		pl.abandon(&t)
 	}
-	t := Task{Pod: p.Clone()}
-	t.Pod.Lent, t.Pod.For = true, p.Seat
-	pl.relabelAs(&t, "original")
-	for i := range t.Pod.Machines {
-		if b := &t.Pod.Machines[i].Boot; !b.Requested.IsZero() && b.Released.IsZero() {
-			b.Released = pl.Now
+	if p.Live() && !p.Lent && pl.seats[p.Target()] {
+		t.Pod.Lent, t.Pod.For = true, p.Seat
+		pl.relabelAs(&t, "original")
+		for i := range t.Pod.Machines {
+			if b := &t.Pod.Machines[i].Boot; !b.Requested.IsZero() && b.Released.IsZero() {
+				b.Released = pl.Now
+			}
+			t.change(SetAside, p.Machines[i].Name)
 		}
-		t.change(SetAside, p.Machines[i].Name)
 	}
 	pl.add(&t)
-	pl.leaveOpen(p.Target())
+}
+
+// inherit shows a loan the earlier disks that its seat has on living hosts, so that one can be restored to it.
+func (v *view) inherit(loan, own *Pod) {
+	for i := range loan.Machines {
+		m := &loan.Machines[i]
+		if old := own.Machine(m.Name); old != nil {
+			m.Left = slices.DeleteFunc(slices.Clone(old.Left), func(r Remnant) bool { return r.Host == own.Host })
+		}
+	}
 }
 
 // back is whether a pod that stepped aside may have its seat again.
@@ -64,7 +77,7 @@ func (v *view) unsettled(p *Pod) bool { return v.hosts[p.Host].dead.Wish == "" }
 
 // tendLent plans for a pod that has stepped aside, and whose host answers.
 func (pl *planner) tendLent(p *Pod) {
-	t := Task{Pod: p.Clone()}
+	t := pl.newTask(p)
 	switch holder := pl.pods[p.seat()]; {
 	case !pl.back(p):
 	case holder == nil && !pl.aliases[p.seat()]:
@@ -103,7 +116,10 @@ func (pl *planner) dismiss(t *Task) {
 	t.Pod.Lent, t.Pod.For = false, ""
 	t.change(Amend, "")
 	for i := range t.Pod.Machines {
-		if m := &t.Pod.Machines[i]; m.Live() {
+		m := &t.Pod.Machines[i]
+		// The disks that it inherited are still its seat's own pod's.
+		m.Left = slices.DeleteFunc(slices.Clone(m.Left), func(r Remnant) bool { return !strings.Contains(r.Disk, m.ID) })
+		if m.Live() {
 			m.Retired, m.Approved, m.Kept = pl.Now, true, false
 			t.change(Retire, m.Name)
 		}

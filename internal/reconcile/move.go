@@ -38,7 +38,9 @@ func (pl *planner) errands() {
 	for _, t := range slices.Concat(pl.plan.Tasks, pl.plan.Deferred) {
 		planned[t.Pod.ID] = true
 	}
-	free := slices.DeleteFunc(pl.tended, func(p *Pod) bool { return planned[p.ID] || pl.sweep(p) || !p.Lent && pl.fetch(p) })
+	free := slices.DeleteFunc(pl.tended, func(p *Pod) bool {
+		return planned[p.ID] || pl.sweep(p) || p.Lent || pl.hosts[p.Host].doubt != nil || pl.fetch(p)
+	})
 	if movers := pl.movers(free); len(movers) > 0 && pl.surveyed(pl.Site.Hosts...) {
 		pl.route(movers)
 	}
@@ -76,11 +78,21 @@ func (pl *planner) immovable(p *Pod, asked time.Time) (reason, remedy string) {
 			return "it cannot move without the disk of " + m.Name, "put " + m.Disk + " back in the pool"
 		case d.Power == inventory.Paused:
 			return "it cannot move while " + m.Name + " is paused", "vclab start, or vclab stop --save"
-		case pl.Unattended && m.Live() && !d.Power.Active() && pl.inSession(p.Lab):
-			return "it is not moved cold in the middle of its session", "none needed: apply moves it afterwards"
+		case pl.Unattended && m.Live() && !d.Power.Active() && pl.opensBy(p.Lab, pl.arrives(p)) && !pl.hosts[p.Host].drain.Settled:
+			return "it is not running, and a move now might make it miss its session", "none needed: apply moves it afterwards"
 		}
 	}
 	return "", ""
+}
+
+// arrives is when a move that began now should be over, with a wide margin.
+func (v *view) arrives(p *Pod) time.Time {
+	var size inventory.Bytes
+	for i := range p.Machines {
+		m := &p.Machines[i]
+		size += m.Hardware.Size.Memory + v.Surveys[p.Host].Pool.Volume(m.Disk).Allocation
+	}
+	return v.Now.Add(min(max(2*v.copyTime(p.Host, size), firstBootLease), RebalanceNotice))
 }
 
 // bars lists the hosts that cannot take a pod as it is now, whatever room they have.
@@ -133,13 +145,8 @@ func (pl *planner) route(movers []mover) {
 	}
 	promised := pl.account(pl.latest(), leaving)
 	for _, m := range movers[asked:] {
-		request, to := pl.passage(m.pod), m.wish.Host
-		request.Only = to
-		// It keeps its place in the share of a label's value that it does not leave.
-		if h, key := pl.hosts[to], request.SpreadOver; h != nil && h.Labels[key] == pl.hosts[m.pod.Host].Labels[key] {
-			request.SpreadOver = ""
-		}
-		if host, refusal := promised.Place(request); host == "" {
+		to := m.wish.Host
+		if host, refusal := promised.Place(pl.towards(pl.passage(m.pod), m.pod.Host, to)); host == "" {
 			pl.hold(Hold{Target: m.pod.Target(), Host: m.pod.Host, Reason: "it cannot move to " + to, Refusal: refusal})
 			continue
 		}
@@ -148,6 +155,12 @@ func (pl *planner) route(movers []mover) {
 	requests := make([]placement.Pod, len(drained))
 	for i, m := range drained {
 		requests[i] = pl.passage(m.pod)
+		// The host on which it last failed is its last resort.
+		elsewhere := requests[i]
+		elsewhere.Barred = append(slices.Clip(elsewhere.Barred), placement.Objection{Host: m.pod.Moved.To, Reason: "its last move there failed"})
+		if m.pod.Moved.Failure != "" && promised.Feasible(elsewhere) > 0 {
+			requests[i] = elsewhere
+		}
 	}
 	if len(drained) == 0 {
 		return
@@ -166,17 +179,19 @@ func (pl *planner) route(movers []mover) {
 	}
 }
 
+// towards narrows a request to one host. The pod keeps its place in the share of a label's value that it does not leave.
+func (v *view) towards(request placement.Pod, from, to string) placement.Pod {
+	if h, key := v.hosts[to], request.SpreadOver; h != nil && h.Labels[key] != "" && h.Labels[key] == v.hosts[from].Labels[key] {
+		request.SpreadOver = ""
+	}
+	request.Only = to
+	return request
+}
+
 // passage is what a pod asks of its next host.
 func (pl *planner) passage(p *Pod) placement.Pod {
-	request := pl.demand(p)
+	request := pl.claim(p)
 	request.Barred = pl.bars(p)
-	var until time.Time
-	for i := range p.Machines {
-		until = later(until, p.Machines[i].Lease.Until)
-	}
-	if loan := pl.borrowed(pl.peaks(), p.Lab, pl.Now, until); len(loan) > 0 {
-		request.When = slices.Sorted(slices.Values(slices.Concat(request.When, loan)))
-	}
 	// Even saved memory has to be loaded to be sent.
 	need := pl.load(p, inventory.Running).Add(pl.load(p, inventory.Saved))
 	for _, h := range pl.Site.Hosts {
@@ -202,7 +217,7 @@ func (v *view) load(p *Pod, power inventory.Power) (r inventory.Resources) {
 func (pl *planner) embark(p *Pod, to string, drain bool) {
 	route, _ := lab.Route(pl.hosts[p.Host].Host, pl.hosts[to].Host) // a host without one is barred
 	t := Task{Pod: p.Clone(), Others: []string{to}}
-	t.Pod.Move, t.Pod.Moved = &Move{From: p.Host, To: to, Route: route, Began: pl.Now, Drain: drain}, Attempt{At: pl.Now}
+	t.Pod.Move, t.Pod.Moved = &Move{From: p.Host, To: to, Route: route, Began: pl.Now, Drain: drain}, Attempt{At: pl.Now, To: to}
 	for i := range t.Pod.Machines {
 		if m := &t.Pod.Machines[i]; m.Built {
 			t.Pod.Move.Cargo = append(t.Pod.Move.Cargo, pl.pack(&t.Pod, m, to))
@@ -212,21 +227,15 @@ func (pl *planner) embark(p *Pod, to string, drain bool) {
 	if !pl.awake(p.Host, to) || !pl.hasSlot(p.Host) || !pl.hasSlot(to) {
 		return
 	}
-	running, saved := pl.load(p, inventory.Running), pl.load(p, inventory.Saved)
-	active, needs := pl.room().active, []placement.Pod{{Home: p.Host, Demand: saved}, {Home: to, Demand: saved.Add(running)}}
-	for _, need := range needs {
-		if refusal := active.Refuses(need); refusal != nil && need.Demand.Memory > 0 {
-			pl.hold(Hold{
-				Target: p.Target(), Host: p.Host, Reason: "there is no room now to load its memory for the move", Refusal: refusal,
-				Remedy: "try again when less is running",
-			})
-			return
-		}
+	if refusal := pl.room().ferry(p, to); refusal != nil {
+		pl.hold(Hold{
+			Target: p.Target(), Host: p.Host, Reason: "there is no room to load its memory for as long as the move may take", Refusal: refusal,
+			Remedy: "try again when less is running, or due to",
+		})
+		return
 	}
-	for _, need := range needs {
-		active.Add(need.Home, need)
-		pl.hosts[need.Home].moving++
-	}
+	pl.hosts[p.Host].moving++
+	pl.hosts[to].moving++
 	t.step(Carry, "")
 	pl.add(&t)
 }
@@ -249,56 +258,4 @@ func (pl *planner) pack(p *Pod, m *Machine, to string) Cargo {
 		c.MachineType, c.CPUModel = anew.MachineType, anew.CPUModel
 	}
 	return c
-}
-
-// land settles a move that was interrupted: forwards if it had arrived, and otherwise back.
-func (pl *planner) land(p *Pod) {
-	t := Task{Pod: p.Clone()}
-	away := pl.hosts[p.Away()]
-	if !pl.surveyed(pl.hosts[p.Host].Host, away.Host) {
-		pl.leaveOpen(p.Target())
-		return
-	}
-	move := *p.Move
-	move.Cargo, t.Pod.Move = slices.Clone(move.Cargo), &move
-	for i, c := range move.Cargo {
-		m := t.Pod.ByID(c.Machine)
-		if _, defined := pl.domain(p, m); !defined && !move.Arrived {
-			// This ledger may be a backup from before the move ended, and the copy the real disk.
-			if away.doubt != nil && away.dead.Wish == "" {
-				pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: "its move cannot be settled until " + away.Name + " answers"})
-				return
-			}
-			if away.pool.Has(c.Disk) {
-				m.leave(away.Name, c.Disk, pl.Now)
-			}
-			move.Cargo[i].Disk = ""
-		}
-	}
-	t.step(Land, "")
-	pl.add(&t)
-}
-
-// sweep clears what a pod has left on hosts that answer, and says whether that is all for now.
-func (pl *planner) sweep(p *Pod) bool {
-	t := Task{Pod: p.Clone()}
-	for _, s := range p.Strays {
-		switch h := pl.hosts[s.Host]; {
-		case h == nil:
-			t.Pod.Swept(s.Host)
-			t.change(Amend, "")
-		case h.doubt != nil:
-			pl.plan.Notes = append(pl.plan.Notes, Hold{Target: p.Target(), Reason: "what it left on " + s.Host + " is cleared once that answers"})
-		case !pl.awake(s.Host) || !pl.surveyed(h.Host):
-			// Only a survey can show that this ledger is out of date.
-			pl.leaveOpen(p.Target())
-			return true
-		case !slices.Contains(t.Others, s.Host):
-			t.Others = append(t.Others, s.Host)
-		}
-	}
-	if len(t.Others) > 0 {
-		t.step(Sweep, "")
-	}
-	return pl.add(&t)
 }

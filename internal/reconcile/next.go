@@ -118,8 +118,9 @@ func (pl *planner) tend(p *Pod) {
 	switch twin, doubled := pl.twins[p.ID]; {
 	case pl.Busy[p.ID]:
 		pl.leaveOpen(p.seat())
-	case pl.hosts[p.Host].dead.Wish != "" && (!p.Lent || pl.hosts[p.Host].doubt != nil):
+	case pl.hosts[p.Host].dead.Wish != "" && pl.hosts[p.Host].doubt != nil:
 		pl.lend(p)
+	case pl.hosts[p.Host].dead.Wish != "" && !p.Lent:
 	case pl.hosts[p.Host].doubt != nil:
 		pl.leaveOpen(p.Target())
 		if p.Live() {
@@ -148,21 +149,20 @@ func (pl *planner) tend(p *Pod) {
 			Remedy: "if nobody is using it, vclab apply saves it; then purge again",
 		})
 	default:
-		t := Task{Pod: p.Clone()}
-		if pl.renamed[p.ID] {
-			for i := range p.Machines {
-				t.change(Rename, p.Machines[i].Name)
-			}
-		}
+		t := pl.newTask(p)
 		pl.tended = append(pl.tended, p)
 		pl.amend(&t, p)
-		if !p.Live() && t.Pod.Live() && pl.hosts[p.Host].drain.Wish != "" {
-			// Its host may be rebooted at any moment, so it leaves before it starts.
-			pl.add(&t)
-			return
-		}
 		pl.finish(&t)
 	}
+}
+
+// newTask begins one that at least records any new names.
+func (pl *planner) newTask(p *Pod) Task {
+	t := Task{Pod: p.Clone()}
+	for i := 0; pl.renamed[p.ID] && i < len(p.Machines); i++ {
+		t.change(Rename, p.Machines[i].Name)
+	}
+	return t
 }
 
 // mayGrow is whether machines may be created or brought back for a seat. A verb
@@ -178,7 +178,8 @@ func (pl *planner) finish(t *Task) {
 	if l := pl.labs[t.Pod.Lab]; l != nil {
 		t.UserData, t.ShutdownTimeout = l.UserData, l.ShutdownTimeout
 	}
-	if starts := pl.steps(t); len(starts) > 0 {
+	// A host that has been drained may be rebooted at any moment, so a pod that turns up there leaves before it starts.
+	if starts := pl.steps(t); len(starts) > 0 && !pl.hosts[t.Pod.Host].drain.Settled {
 		pl.bids = append(pl.bids, pl.newBid(t, starts))
 		return
 	}
@@ -202,7 +203,7 @@ func (pl *planner) add(t *Task) bool {
 	if len(t.Changes)+len(t.Steps) == 0 {
 		return false
 	}
-	if len(t.Steps) == 0 || pl.awake(append([]string{t.Pod.Host}, t.Others...)...) {
+	if len(t.Steps) == 0 || pl.awake(t.Hosts()...) {
 		pl.plan.Tasks = append(pl.plan.Tasks, *t)
 	} else {
 		pl.plan.Deferred = append(pl.plan.Deferred, *t)

@@ -35,7 +35,7 @@ type Input struct {
 
 // See takes in an observation.
 func (in *Input) See(h inventory.Host) {
-	if r := in.Record(h.Name); r != nil && r.Sleep != nil {
+	if r := in.Record(h.Name); r != nil && r.Sleep != nil && in.HostWish(h.Name, WishDead).Wish == "" {
 		h = r.Sleep.sighting(h, in.Now)
 	}
 	if in.Surveys[h.Name].Sleep != h.Sleep {
@@ -93,6 +93,14 @@ type Task struct {
 	Prime           bool
 	UserData        string
 	ShutdownTimeout time.Duration
+}
+
+// Hosts returns those that the task works on.
+func (t *Task) Hosts() []string {
+	if slices.Contains(t.Steps, Step{Action: Sweep}) || slices.Contains(t.Others, t.Pod.Host) {
+		return t.Others
+	}
+	return append([]string{t.Pod.Host}, t.Others...)
 }
 
 // Step is one thing done to one machine, or with no Machine to the pod.

@@ -75,23 +75,9 @@ func newBalancer(pl *planner, o RebalanceOptions) *balancer {
 	return b
 }
 
-// claim is a pod's demand, with the moments for which it has borrowed room.
-func (b *balancer) claim(p *Pod) placement.Pod {
-	claim := b.demand(p)
-	var until time.Time
-	for i := range p.Machines {
-		until = later(until, p.Machines[i].Lease.Until)
-	}
-	if loan := b.borrowed(b.peaks(), p.Lab, b.Now, until); len(loan) > 0 {
-		claim.When = slices.Sorted(slices.Values(slices.Concat(claim.When, loan)))
-	}
-	return claim
-}
-
 // stays is whether a pod must be left where it is, whatever the cooldown.
 func (b *balancer) stays(p *Pod) bool {
-	if c := b.cycle(p.Lab); c != nil && b.Notice > 0 &&
-		(len(c.open) > 0 || !c.next.Start.IsZero() && c.Opens(c.next).Before(b.Now.Add(b.Notice))) {
+	if b.Notice > 0 && b.opensBy(p.Lab, b.Now.Add(b.Notice)) {
 		return true
 	}
 	_, doubled := b.twins[p.ID]
@@ -179,11 +165,7 @@ func (b *balancer) destinations() func(*tenant) []string {
 		hosts, known := taking[key+share]
 		if !known {
 			for _, h := range b.open {
-				// It keeps its place in the share of a label's value that it does not leave.
-				if request = t.claim; share != "" && h.Labels[request.SpreadOver] == share {
-					request.SpreadOver = ""
-				}
-				if request.Only = h.Name; all.Feasible(request) > 0 {
+				if all.Feasible(b.towards(t.claim, t.at, h.Name)) > 0 {
 					hosts = append(hosts, h.Name)
 				}
 			}

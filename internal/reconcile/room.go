@@ -58,6 +58,19 @@ func (v *view) demand(p *Pod) placement.Pod {
 	return d
 }
 
+// claim is a pod's demand, with the moments for which it has borrowed room.
+func (v *view) claim(p *Pod) placement.Pod {
+	claim := v.demand(p)
+	var until time.Time
+	for i := range p.Machines {
+		until = later(until, p.Machines[i].Lease.Until)
+	}
+	if loan := v.borrowed(v.peaks(), p.Lab, v.Now, until); len(loan) > 0 {
+		claim.When = slices.Sorted(slices.Values(slices.Concat(claim.When, loan)))
+	}
+	return claim
+}
+
 // files adds an image's files to a list that lacks them.
 func files(i image.Image, list []placement.File) []placement.File {
 	for _, f := range i.Files() {

@@ -118,11 +118,7 @@ func (pl *planner) due(h *hostView, margin time.Duration) bool {
 		lead = max(took*3/2, minLead)
 	}
 	return slices.ContainsFunc(pl.Pods, func(p Pod) bool {
-		if p.Host != h.Name || !p.Live() || p.Lent || !pl.attends(p.Target()) {
-			return false
-		}
-		c := pl.cycle(p.Lab)
-		return c != nil && (len(c.open) > 0 || !c.next.Start.IsZero() && c.Opens(c.next).Before(pl.Now.Add(lead+margin)))
+		return p.Host == h.Name && p.Live() && !p.Lent && pl.opensBy(p.Lab, pl.Now.Add(lead+margin)) && pl.attends(p.Target())
 	})
 }
 

@@ -53,6 +53,8 @@ func (pl *planner) provide(t *Task, m *Machine) bool {
 		return defined
 	case !m.Live() && !defined:
 		return false
+	case !defined && m.Defined != "" && !pl.nowhereElse(p, m):
+		return false
 	case !m.Built, m.Live() && pl.lacksImage(p, m):
 		t.step(Build, m.Name)
 	}
@@ -66,6 +68,23 @@ func (pl *planner) provide(t *Task, m *Machine) bool {
 		t.step(Restamp, m.Name)
 	}
 	return true
+}
+
+// nowhereElse is whether every host has shown that it lacks a domain that has
+// vanished. If this ledger is an old backup, the machine may have moved there since.
+func (pl *planner) nowhereElse(p *Pod, m *Machine) bool {
+	sure := true
+	for _, spec := range pl.Site.Hosts {
+		if h := pl.hosts[spec.Name]; h.doubt != nil && h.dead.Wish == "" {
+			pl.hold(Hold{Target: p.TargetOf(m), Host: p.Host, Reason: "its domain is gone, and is not defined again until " + h.Name + " has shown that it did not move there"})
+			return false
+		}
+		sure = pl.awake(spec.Name) && sure
+	}
+	if !sure {
+		pl.leaveOpen(p.Target())
+	}
+	return sure
 }
 
 // lacksImage is whether any of the files that a machine boots from is not on its host.

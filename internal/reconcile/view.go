@@ -138,7 +138,7 @@ func (v *view) weigh(h *hostView, seen inventory.Host, daemons map[string]string
 	for _, d := range seen.Domains {
 		h.domains[d.UUID] = d
 		switch p := v.known[d.UUID]; {
-		case p != nil && p.Host != h.Name && (!p.expects(h.Name, d.UUID) || d.Power == inventory.Running || d.Power == inventory.Saved):
+		case p != nil && p.Host != h.Name && (!p.expects(h.Name, d.UUID) || d.Power == inventory.Running):
 			v.twins[p.ID] = h.Name
 		case p == nil && d.Of(v.site):
 			v.noteOutdated(h.Name, d.Name+" is this site's, but the state file does not know it")

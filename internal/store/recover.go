@@ -23,9 +23,9 @@ func (s *Store) Recover(r reconcile.Recovery, now time.Time) (controller string,
 				return err
 			}
 		}
-		// What was pending in a backup has long since been done, or thought better of.
+		// What was pending in a backup has long since been done, or thought better of. And every host has just answered.
 		if err := dropIntents(tx, func(i reconcile.Intent) bool {
-			return !i.Settled && i.Wish != reconcile.WishPause && (!i.OfHost() || !i.Stands())
+			return i.Wish == reconcile.WishDead || !i.Settled && i.Wish != reconcile.WishPause && i.Wish != reconcile.WishDrain
 		}); err != nil {
 			return err
 		}
