@@ -114,6 +114,9 @@ func conform(t *testing.T, s subject) {
 	t.Run("NetworksConverge", s.networks)
 	t.Run("MachineLivesItsLife", s.life)
 	t.Run("MuteGuestIsNotReady", s.mute)
+	t.Run("VerifyReadsTheContent", s.verify)
+	t.Run("DiskIsReadAndPutBack", s.transfer)
+	t.Run("ReleaseNeverStarts", s.release)
 	t.Run("SilentHostIsNeverEmpty", s.silence)
 }
 

@@ -188,7 +188,7 @@ func (l *leg) abortIfUnwanted(performing context.Context) {
 		l.check(l.target.failed(l.target.wire.cause))
 	case <-l.wanted.Done():
 	}
-	_ = l.source.DomainAbortJob(l.domain) // it may just have ended
+	l.source.abortMigration(l.domain)
 }
 
 // whyBroken adds the destination's account, since the source may see only a closed socket.

@@ -31,6 +31,16 @@ func (h *Host) Release(ctx context.Context, uuid string) (int32, error) {
 	return run, err
 }
 
+// dropMirror has QEMU 6.0 or later shut the socket of the disk's copy, which it knows by libvirt's name for it.
+const dropMirror = `{"execute":"yank","arguments":{"instances":[{"type":"block-node","node-name":"migration-` + overlayDevice + `-storage"}]}}`
+
+// abortMigration reports nothing, since the job may just have ended. An abort alone flushes the
+// disk's copy, and over a dead link that freezes the guest until TCP gives up.
+func (c *conn) abortMigration(d libvirt.Domain) {
+	_, _ = c.QEMUDomainMonitorCommand(d, dropMirror, 0)
+	_ = c.DomainAbortJob(d)
+}
+
 // endMigration aborts again and again: a job between two phases ignores it, and
 // ends only when the daemon sees that its client has gone.
 func (c *conn) endMigration(ctx context.Context, d libvirt.Domain, limit time.Duration) error {
@@ -38,7 +48,7 @@ func (c *conn) endMigration(ctx context.Context, d libvirt.Domain, limit time.Du
 		if j, err := c.job(d); err != nil || !j.outgoing {
 			return err
 		}
-		_ = c.DomainAbortJob(d) // it may just have ended; the next look tells
+		c.abortMigration(d)
 		if !sleep(ctx, paceEvery) {
 			return ctx.Err()
 		}
