@@ -13,10 +13,10 @@ func (a *app) demoCommand() *cobra.Command {
 	var keep bool
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Boot a small class on two private hosts, then clean up",
-		Long: `Start two private libvirt daemons, place and boot a class of tiny guests on them, show
-the result, and remove it all. It needs no lab.toml, no root and no KVM, and leaves
-this machine's own libvirt alone.`,
+		Short: "Boot a small class on two private hosts, drain one, then clean up",
+		Long: `Start two private libvirt daemons, place and boot a class of tiny guests on them, drain
+one host while its guests run, show the result, and remove it all. It needs no lab.toml,
+no root and no KVM, and leaves this machine's own libvirt alone.`,
 		Example: "  vclab demo\n  vclab demo --keep",
 		Args:    arguments(0, 0),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.demo(cmd, keep) },
@@ -45,6 +45,8 @@ func (a *app) demo(cmd *cobra.Command, keep bool) (err error) {
 		{"status", func() error { return a.status(ctx, nil) }},
 		{"inventory", func() error { return a.inventory(ctx) }},
 		{"apply", func() error { return a.apply(cmd, applyOptions{}) }},
+		{"host drain h1", func() error { return a.drain(cmd, "h1", false) }},
+		{"status", func() error { return a.status(ctx, nil) }},
 	} {
 		fmt.Fprintf(a.stdout, "\n$ vclab %s\n", step.verb)
 		if err := step.run(); err != nil {
@@ -52,7 +54,7 @@ func (a *app) demo(cmd *cobra.Command, keep bool) (err error) {
 		}
 	}
 	if keep {
-		fmt.Fprintf(a.stdout, "\nIn another terminal:\n  export VCLAB_CONFIG=%s\n  vclab console intro/1\nPress Ctrl-C here to end the demo.\n", a.config)
+		fmt.Fprintf(a.stdout, "\nIn another terminal:\n  export VCLAB_CONFIG=%s\n  vclab console intro/1\n  vclab host restore h1\nPress Ctrl-C here to end the demo.\n", a.config)
 		<-ctx.Done()
 	}
 	return nil

@@ -103,9 +103,10 @@ func (s *Site) config() string {
 	for i, uri := range s.URIs {
 		fmt.Fprintf(&text, `
 [hosts.h%d]
-uri     = %q
-accel   = "tcg"
-reserve = { memory = "256MiB", disk = "64MiB" }
+uri               = %q
+accel             = "tcg"
+reserve           = { memory = "256MiB", disk = "64MiB" }
+migration_address = "127.0.0.1"
 `, i+1, uri)
 	}
 	fmt.Fprintf(&text, `

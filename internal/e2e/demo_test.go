@@ -86,6 +86,17 @@ func (d *demo) guests() int {
 	return len(names)
 }
 
+// arrivals counts the domains for which a QEMU has been seen on h2, awaiting a running guest.
+func (d *demo) arrivals() int {
+	names := map[string]bool{}
+	for _, line := range d.started {
+		if match := guestName.FindStringSubmatch(line); match != nil && strings.Contains(line, " -incoming ") && strings.Contains(line, d.site+"/h2/") {
+			names[match[1]] = true
+		}
+	}
+	return len(names)
+}
+
 // pressCtrlC signals the whole foreground group, as a terminal does.
 func (d *demo) pressCtrlC() { must(d.t, syscall.Kill(-d.cmd.Process.Pid, syscall.SIGINT)) }
 
@@ -106,14 +117,17 @@ func (d *demo) wantNothingLeft() {
 	}
 }
 
-func TestDemoBootsAClassAndLeavesNothing(t *testing.T) {
+func TestDemoBootsAClassDrainsAHostAndLeavesNothing(t *testing.T) {
 	t.Parallel()
 	for name, user := range map[string]int{"AsRoot": root, "WithoutRoot": nobody} {
 		t.Run(name, func(t *testing.T) {
 			d := startDemo(t, user)
 			d.follow(d.ended)
-			d.exits(0).says("4 of 4 machines ready", "Nothing to do.")
+			d.exits(0).says("4 of 4 machines ready", "Nothing to do.", "2 pods moved.", "h1 is drained")
 			equal(t, "guests that ran", d.guests(), 4)
+			equal(t, "guests that moved live", d.arrivals(), 2)
+			_, afterwards, _ := strings.Cut(d.stdout.String(), "h1 is drained")
+			equal(t, "machines shown ready on h2", len(regexp.MustCompile(`h2 +ready`).FindAllString(afterwards, -1)), 4)
 			d.wantNothingLeft()
 		})
 	}
