@@ -25,6 +25,7 @@ type domain struct {
 	UUID  string `xml:"uuid"`
 	KiB   int    `xml:"memory"`
 	CPUs  int    `xml:"vcpu"`
+	Model string `xml:"cpu>model"`
 	Stamp struct {
 		UUID    string `xml:"uuid,attr"`
 		Lab     string `xml:"lab,attr"`
@@ -269,11 +270,20 @@ var (
 )
 
 // wantNoStrays requires that each volume, network, fixed address, filter and saved
-// memory belongs to some domain, and that each domain has its volumes.
-func (s *site) wantNoStrays() {
+// memory belongs to some domain, and that each domain has its volumes. The former
+// domains are those that have moved away, and each must have left exactly its disk.
+func (s *site) wantNoStrays(former ...domain) {
 	s.t.Helper()
 	for _, i := range s.hosts {
 		volumes, used := s.files(i, poolDir+"*"), map[string]bool{}
+		for _, d := range former {
+			if d.Host != i {
+				continue
+			}
+			if used[d.disk()] = true; !slices.Contains(volumes, d.disk()) {
+				s.t.Errorf("h%d lacks %s, which %s left there", i, d.disk(), d.target())
+			}
+		}
 		for _, d := range s.domains(i) {
 			used[d.Name+".save"] = true
 			for _, disk := range d.Disks {

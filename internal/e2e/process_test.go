@@ -75,16 +75,22 @@ func (p *process) kill() bool {
 // exits waits for the process, which must end with that code.
 func (p *process) exits(code int) *process {
 	p.t.Helper()
+	if got := p.wait(); got != code {
+		p.t.Fatalf("exit code %d, want %d: %s", got, code, p)
+	}
+	p.t.Log(p)
+	return p
+}
+
+// wait returns the exit code, which is -1 if the process was killed.
+func (p *process) wait() int {
+	p.t.Helper()
 	select {
 	case <-p.done:
 	case <-time.After(patience):
 		p.t.Fatalf("still running after %s: %s", patience, p)
 	}
-	if got := p.cmd.ProcessState.ExitCode(); got != code {
-		p.t.Fatalf("exit code %d, want %d: %s", got, code, p)
-	}
-	p.t.Log(p)
-	return p
+	return p.cmd.ProcessState.ExitCode()
 }
 
 // says requires each phrase somewhere in the output.

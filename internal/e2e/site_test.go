@@ -23,6 +23,8 @@ type site struct {
 	tables map[string][]string
 	// top is what lab.toml says before its first table.
 	top string
+	// taps are in front of the hosts, if the site has any.
+	taps *taps
 }
 
 // newSite starts hosts h1 and up, each labelled with its name, and describes them and
@@ -76,8 +78,12 @@ func (s *site) write() {
 
 func (s *site) setHost(i int, lines ...string) {
 	s.t.Helper()
+	uri := s.bed.URI(i)
+	if s.taps != nil {
+		uri = socketURI + s.taps.socket(i)
+	}
 	s.set(fmt.Sprintf("hosts.h%d", i), append(lines,
-		fmt.Sprintf("uri = %q", s.bed.URI(i)), `accel = "tcg"`, fmt.Sprintf(`labels = { name = "h%d" }`, i))...)
+		fmt.Sprintf("uri = %q", uri), `accel = "tcg"`, fmt.Sprintf(`labels = { name = "h%d" }`, i))...)
 }
 
 // setImage describes the image tiny: a disk, with the tiny guest's kernel.
@@ -156,7 +162,10 @@ func (s *site) purgeAll() {
 
 // status is the part of status --json that outside checks rely on.
 type status struct {
-	Machines []struct{ Lab, Seat, Machine, Host, Domain, State string }
+	Machines []struct {
+		Lab, Seat, Machine, Host, Domain, State string
+		Loan                                    bool
+	}
 }
 
 // states maps LAB/SEAT/MACHINE to its state.
