@@ -275,7 +275,7 @@ func TestMoveOntoADifferentBaseIsRefused(t *testing.T) {
 		w.hosts["h1"].Write(w.domain("a/1/x").Machine.Disk.Base, []byte("other"))
 		w.move("a/1", "h1")
 		w.held("image tiny is not the same on h1")
-		if slices.Contains(w.calls, "h1 CreateDisk") || slices.Contains(w.calls, "h2 Perform") {
+		if slices.Contains(w.calls, "h1 CreateDisk") || slices.ContainsFunc(w.calls, func(c string) bool { return c == "h2 Perform" || c == "h2 Restamp" }) {
 			w.Fatalf("it began: %v", w.calls)
 		}
 		w.expectOn("a", "h2", 2, inventory.Running)

@@ -176,7 +176,7 @@ func (pl *planner) admit(t *Task, old *Pod) bool {
 	if refusal != nil {
 		pl.hold(Hold{
 			Target: p.Target(), Host: p.Host, Reason: "its host cannot take it back, or take it larger", Refusal: refusal,
-			Remedy: "free some room on that host or relax the rule, then apply again",
+			Remedy: "free some room on that host, relax the rule or vclab move the pod; then apply again",
 		})
 		return false
 	}

@@ -117,7 +117,7 @@ func (p *Pod) Arrival() Pod {
 		m.Disk, c.Disk = c.Disk, ""
 		m.Seed, c.Seed = c.Seed, m.Seed
 		m.MachineType, m.CPUModel, m.Defined = c.MachineType, c.CPUModel, ""
-		m.Revision++
+		m.Generation, m.Revision = c.Generation, m.Revision+1
 	}
 	next.Host, next.Move = move.To, &move
 	if !move.Drain {

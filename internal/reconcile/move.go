@@ -249,13 +249,21 @@ func (pl *planner) hasSlot(host string) bool {
 func (pl *planner) pack(p *Pod, m *Machine, to string) Cargo {
 	d, _ := pl.domain(p, m)
 	c := Cargo{Machine: m.ID, Power: cmp.Or(d.Power, inventory.Off), MachineType: m.MachineType, CPUModel: m.CPUModel}
-	c.Disk, c.Seed = m.nextVolumes(pl.site, p)
-	c.Generation = m.Generation
-	m.Revision++
+	c.Disk, c.Seed = pl.unusedVolumes(p, m, to)
+	c.Generation = m.Named
 	if f := pl.Surveys[to].Facts; !slices.Contains(f.MachineTypes, m.MachineType) || m.CPUModel != "" && !slices.Contains(f.CPUModels, m.CPUModel) {
 		anew := new(*m)
 		pl.pin(anew, to)
 		c.MachineType, c.CPUModel = anew.MachineType, anew.CPUModel
 	}
 	return c
+}
+
+// unusedVolumes is nextVolumes, past any that a ledger since lost has left on a host.
+func (v *view) unusedVolumes(p *Pod, m *Machine, host string) (disk, seed string) {
+	for {
+		if disk, seed = m.nextVolumes(v.site, p); !v.hosts[host].pool.Has(disk) {
+			return disk, seed
+		}
+	}
 }

@@ -83,13 +83,14 @@ func (m *Machine) name(site string, p *Pod, alone bool) {
 // newDisk gives the machine a blank disk, on which its first-boot set-up runs again.
 func (m *Machine) newDisk(site string, p *Pod) {
 	m.Disk, m.Seed = m.nextVolumes(site, p)
+	m.Generation = m.Named
 	m.Instance = fmt.Sprint(m.ID, "-", m.Generation)
 }
 
 // nextVolumes names the machine's next disk and seed. A volume's name is never used for another.
 func (m *Machine) nextVolumes(site string, p *Pod) (disk, seed string) {
-	m.Generation++
-	stem := fmt.Sprintf("%s%s.%s.%s.g%d", volumePrefix(site), slug(p.Lab, p.Seat, m.Name), p.ID, m.ID, m.Generation)
+	m.Named = max(m.Named, m.Generation) + 1
+	stem := fmt.Sprintf("%s%s.%s.%s.g%d", volumePrefix(site), slug(p.Lab, p.Seat, m.Name), p.ID, m.ID, m.Named)
 	return stem + ".qcow2", stem + ".seed"
 }
 

@@ -132,6 +132,8 @@ type Machine struct {
 type Progress struct {
 	// Built is set once the disk exists. From then on it is never created again.
 	Built bool `json:"built,omitempty"`
+	// Named is the highest generation that a volume of its may have, copies that failed included.
+	Named int `json:"named,omitempty"`
 	// Used is set before the disk is first booted, and Primed once a first boot has run its course.
 	Used   bool `json:"used,omitempty"`
 	Primed bool `json:"primed,omitempty"`

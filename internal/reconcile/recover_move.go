@@ -63,7 +63,7 @@ func (c copies) reopen(p *Pod) {
 		stray := Stray{Host: host, NICs: p.NICs()}
 		for _, s := range c[host] {
 			if m := p.ByID(s.machine().ID); m != nil {
-				m.Revision, m.Generation = max(m.Revision, s.Stamp.Revision), max(m.Generation, s.machine().Generation)
+				m.Revision, m.Named = max(m.Revision, s.Stamp.Revision), max(m.Named, s.machine().Generation)
 			}
 			stray.Domains = append(stray.Domains, s.UUID)
 		}
@@ -76,7 +76,7 @@ func (c copies) reopen(p *Pod) {
 	}
 	for _, cargo := range p.Move.Cargo {
 		m := p.ByID(cargo.Machine)
-		m.Generation = max(m.Generation, cargo.Generation)
+		m.Named = max(m.Named, cargo.Generation)
 	}
 	if slices.ContainsFunc(c[p.Move.To], func(s sighted) bool {
 		return s.pod.Move == nil || s.Power != inventory.Paused || s.Reason == inventory.IOError

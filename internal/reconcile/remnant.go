@@ -59,7 +59,7 @@ func (pl *planner) fetch(p *Pod) bool {
 			t := Task{Pod: p.Clone(), Others: []string{r.Host}, Fetch: Fetch{Remnant: r, Intent: wish.ID}}
 			next := &t.Pod.Machines[i]
 			// Until the copy is whole it is scrap, which the next task removes.
-			t.Fetch.As, _ = next.nextVolumes(pl.site, p)
+			t.Fetch.As, _ = pl.unusedVolumes(p, next, p.Host)
 			next.Scrap = append(slices.Clip(next.Scrap), t.Fetch.As)
 			t.step(RestoreDisk, m.Name)
 			pl.add(&t)
@@ -96,4 +96,5 @@ func (p *Pod) Fetched(m *Machine, f Fetch, now time.Time) {
 	m.leave(p.Host, m.Disk, now)
 	m.Scrap = slices.DeleteFunc(slices.Clone(m.Scrap), func(v string) bool { return v == f.As })
 	m.Disk, m.Image, m.Defined, m.Fetched = f.As, f.Image, "", f.Intent
+	m.Generation = m.Named
 }
