@@ -221,6 +221,10 @@ func (pl *planner) embark(p *Pod, to string, drain bool) {
 	for i := range t.Pod.Machines {
 		if m := &t.Pod.Machines[i]; m.Built {
 			t.Pod.Move.Cargo = append(t.Pod.Move.Cargo, pl.pack(&t.Pod, m, to))
+		} else if pl.hosts[p.Host].pool.Has(m.Disk) {
+			// An interrupted run made it, and nothing has ever booted from it.
+			t.Pod.Strays = append(slices.Clip(t.Pod.Strays), Stray{Host: p.Host, Volumes: []string{m.Disk}})
+			m.newDisk(pl.site, &t.Pod)
 		}
 	}
 	pl.plan.Moves = append(pl.plan.Moves, Passage{p.Target(), p.Host, to, route.Way, t.Pod.Move.Liveliest()})
