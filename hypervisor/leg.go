@@ -75,7 +75,7 @@ func (l *leg) check(err error) {
 	}
 }
 
-// prepare leaves an empty QEMU waiting on the destination, and a way to it.
+// prepare leaves an empty QEMU waiting on the destination.
 func (l *leg) prepare() (err error) {
 	if l.source, err = l.from.side(l.life); err != nil {
 		return err
@@ -104,7 +104,7 @@ func (l *leg) prepare() (err error) {
 	if err := l.listen(text); err != nil {
 		return l.advise(l.target.failed(err))
 	}
-	return l.openPassage()
+	return nil
 }
 
 func (l *leg) chooseFlags() error {
@@ -158,6 +158,9 @@ func (l *leg) listen(definition string) error {
 
 // copy leaves the machine whole and paused on both hosts.
 func (l *leg) copy() error {
+	if err := l.openPassage(); err != nil {
+		return err
+	}
 	performing, performed := context.WithCancel(l.life)
 	var helpers sync.WaitGroup
 	defer helpers.Wait() // not before Finish, for which the guest is waiting

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -13,45 +15,17 @@ import (
 	"vclab/inventory"
 )
 
-func TestPodMigrates(t *testing.T) {
+func TestPodMigratesWithItsNetworks(t *testing.T) {
 	t.Parallel()
 	p := newPair(t, tiny("a", uplinkCard(11), lanCard(1)), tiny("b", uplinkCard(12), lanCard(2)))
-
-	t.Run("AllAtOnceWithItsNetworks", func(t *testing.T) {
-		plan := p.plan(t, p.direct())
-		var sent, total inventory.Bytes
-		plan.Progress = func(s, t inventory.Bytes) { sent, total = s, t }
-		cost := p.move(t, plan)
-		if cost.Downtime <= 0 || cost.Split < cost.Downtime || cost.Sent < 32*inventory.MiB || sent != cost.Sent || total != sent {
-			t.Errorf("cost %+v, after progress %d of %d", cost, sent, total)
-		}
-		p.wantIntact(t)
-	})
-
-	t.Run("FailedCommitLeavesBothPaused", func(t *testing.T) {
-		plan, full := p.plan(t, p.direct()), errors.New("disk full")
-		plan.Commit = func() error { return full }
-		_, err := p.migrate(t.Context(), plan)
-		wantIs(t, "Migrate", err, full)
-		p.wantStates(t, "paused", "paused")
-		p.release(t)
-	})
-
-	t.Run("SavedMemoryMovesToo", func(t *testing.T) {
-		for _, m := range p.pod {
-			must(t, p.hosts[p.at].Save(t.Context(), m.UUID))
-			b, err := p.hosts[p.at].Start(t.Context(), m.UUID, readyText)
-			must(t, err)
-			b.Close()
-		}
-		p.move(t, p.plan(t, p.direct()))
-		for _, m := range p.pod {
-			must(t, p.hosts[p.at].Save(t.Context(), m.UUID))
-			_, err := p.hosts[p.at].Resume(t.Context(), m.UUID)
-			must(t, err)
-		}
-		p.wantIntact(t)
-	})
+	plan := p.plan(t, p.direct())
+	var sent, total inventory.Bytes
+	plan.Progress = func(s, t inventory.Bytes) { sent, total = s, t }
+	cost := p.move(t, plan)
+	if cost.Downtime <= 0 || cost.Split < cost.Downtime || cost.Sent < 32*inventory.MiB || sent != cost.Sent || total != sent {
+		t.Errorf("cost %+v, after progress %d of %d", cost, sent, total)
+	}
+	p.wantIntact(t)
 }
 
 // midway has plan call f once, when some of the memory has been sent.
@@ -83,6 +57,16 @@ func TestMachineMigrates(t *testing.T) {
 		p.wantStates(t, "running", "absent")
 	})
 
+	t.Run("NotOntoAForeignDomain", func(t *testing.T) {
+		file := filepath.Join(t.TempDir(), "domain.xml")
+		must(t, os.WriteFile(file, []byte(`<domain type="qemu"><name>a</name><memory>65536</memory><os><type>hvm</type></os></domain>`), 0o600))
+		p.bed.Virsh(2, "define", file)
+		defer p.bed.Virsh(2, "undefine", "a")
+		_, err := p.migrate(t.Context(), p.plan(t, p.direct()))
+		wantIs(t, "Migrate", err, hypervisor.ErrNotOurs)
+		p.wantStates(t, "running", "shut off")
+	})
+
 	t.Run("NotIfTheCallerGivesUp", func(t *testing.T) {
 		p.bed.Do("slow", "2", "80")
 		defer p.bed.Do("heal", "2")
@@ -111,11 +95,14 @@ func TestMachineMigrates(t *testing.T) {
 		p.release(t)
 	})
 
-	t.Run("OverTLS", func(t *testing.T) {
+	t.Run("OverTLSToTheCertifiedHostOnly", func(t *testing.T) {
+		route := inventory.Route{Way: inventory.OverTLS, Address: p.direct().Address}
 		p.bed.Do("tls", "1")
+		must(t, os.CopyFS(filepath.Join(p.bed.Dir, "h2/etc/pki"), os.DirFS(filepath.Join(p.bed.Dir, "h1/etc/pki"))))
+		_, err := p.migrate(t.Context(), p.plan(t, route))
+		wantError(t, "Migrate to a host with another's certificate", err, "does not match", "/etc/pki/qemu")
 		p.bed.Do("tls", "2")
-		plan := p.plan(t, inventory.Route{Way: inventory.OverTLS, Address: p.direct().Address})
-		p.move(t, plan)
+		p.move(t, p.plan(t, route))
 	})
 
 	t.Run("OverSSHBetweenHostsThatCannotMeet", func(t *testing.T) {
@@ -133,6 +120,31 @@ func TestMachineMigrates(t *testing.T) {
 		if left := append(p.listeners(1), p.listeners(2)...); len(left) > 0 {
 			t.Errorf("%s still listen", left)
 		}
+	})
+
+	t.Run("FailedCommitLeavesBothPaused", func(t *testing.T) {
+		plan, full := p.plan(t, p.direct()), errors.New("disk full")
+		plan.Commit = func() error { return full }
+		_, err := p.migrate(t.Context(), plan)
+		wantIs(t, "Migrate", err, full)
+		p.wantStates(t, "paused", "paused")
+		p.release(t)
+	})
+
+	t.Run("SavedMemoryMovesToo", func(t *testing.T) {
+		for _, m := range p.pod {
+			must(t, p.hosts[p.at].Save(t.Context(), m.UUID))
+			b, err := p.hosts[p.at].Start(t.Context(), m.UUID, readyText)
+			must(t, err)
+			b.Close()
+		}
+		p.move(t, p.plan(t, p.direct()))
+		for _, m := range p.pod {
+			must(t, p.hosts[p.at].Save(t.Context(), m.UUID))
+			_, err := p.hosts[p.at].Resume(t.Context(), m.UUID)
+			must(t, err)
+		}
+		p.wantIntact(t)
 	})
 
 	t.Run("WhileItChurnsItsMemoryAndDisk", func(t *testing.T) {

@@ -15,10 +15,10 @@ import (
 const (
 	paceEvery = 50 * time.Millisecond
 	// A guest gets firstDowntime for freePasses over its memory, and then twice as much for each.
-	firstDowntime, lastDowntime = 30 * time.Millisecond, 5 * time.Second
+	firstDowntime, lastDowntime = 10 * time.Millisecond, 5 * time.Second
 	freePasses, maxPasses       = 3, 40
-	// A machine is held back while a sibling has twice as much left to send, and lead more.
-	lead      = 64 * inventory.MiB
+	// A machine is held back while a sibling has a quarter more left to send, and lead on top.
+	lead      = 16 * inventory.MiB
 	heldSpeed = 1 // MiB/s
 	// straggle is how long a machine may run on after a sibling has stopped.
 	straggle = time.Second
@@ -47,7 +47,7 @@ type tempo struct {
 // tempo keeps the downtime low for a guest that allows it, and makes a pod's machines stop together.
 func (p position) tempo() tempo {
 	// Before its memory is on the way, libvirt may yet apply the speed to the disk, and for good.
-	if p.passes > 0 && p.waited == 0 && p.slowest > 2*p.left+lead {
+	if p.passes > 0 && p.waited == 0 && p.slowest > p.left+p.left/4+lead {
 		return tempo{speed: heldSpeed, downtime: time.Millisecond}
 	}
 	doublings := min(max(p.passes-freePasses, 0), 16)

@@ -9,21 +9,21 @@ import (
 
 func TestTempo(t *testing.T) {
 	const ms, gib = time.Millisecond, inventory.GiB
-	eager := tempo{speed: fullSpeed, downtime: 30 * ms}
+	eager := tempo{speed: fullSpeed, downtime: 10 * ms}
 	for name, c := range map[string]struct {
 		at   position
 		want tempo
 	}{
 		"at first":                          {position{}, eager},
 		"in the last free pass":             {position{passes: 3}, eager},
-		"two passes later":                  {position{passes: 5}, tempo{speed: fullSpeed, downtime: 120 * ms}},
+		"two passes later":                  {position{passes: 5}, tempo{speed: fullSpeed, downtime: 40 * ms}},
 		"in the last pass":                  {position{passes: 40}, tempo{speed: fullSpeed, downtime: 5000 * ms}},
 		"after it":                          {position{passes: 41}, tempo{speed: fullSpeed, downtime: 5000 * ms, giveUp: true}},
 		"far ahead":                         {position{passes: 1, left: gib, slowest: 4 * gib}, tempo{speed: heldSpeed, downtime: ms}},
-		"a little ahead":                    {position{passes: 1, left: gib, slowest: 2 * gib}, eager},
+		"a little ahead":                    {position{passes: 1, left: 8 * gib, slowest: 9 * gib}, eager},
 		"far ahead, but still on its disk":  {position{left: gib, slowest: 4 * gib}, eager},
 		"far ahead, but a sibling stopped":  {position{passes: 1, left: gib, slowest: 4 * gib, waited: ms}, eager},
-		"long after a sibling stopped":      {position{passes: 1, waited: 1100 * ms}, tempo{speed: fullSpeed, downtime: 30 * ms, suspend: true}},
+		"long after a sibling stopped":      {position{passes: 1, waited: 1100 * ms}, tempo{speed: fullSpeed, downtime: 10 * ms, suspend: true}},
 		"out of passes, but sure to finish": {position{passes: 41, waited: 1100 * ms}, tempo{speed: fullSpeed, downtime: 5000 * ms, suspend: true}},
 	} {
 		if got := c.at.tempo(); got != c.want {

@@ -78,6 +78,7 @@ func (p passage) sending() []libvirt.TypedParam {
 }
 
 // openPassage puts a relay in front of each of the destination's two ports, if the route wants them.
+// The copy must follow at once, since QEMU drops a client of the disk that is slow to answer its greeting.
 func (l *leg) openPassage() error {
 	if l.Route.Way != inventory.OverSSH {
 		return nil
@@ -93,7 +94,7 @@ func (l *leg) openPassage() error {
 	p := &l.passage
 	memoryPort := p.uri[strings.LastIndexByte(p.uri, ':')+1:]
 	for _, port := range []string{memoryPort, cookie.NBD.Port} {
-		r, err := openRelay(l.wanted, l.from, l.to, net.JoinHostPort(loopback, port))
+		r, err := openRelay(l.wanted, l.from, l.to, net.JoinHostPort(loopback, port), port == cookie.NBD.Port)
 		if err != nil {
 			return err
 		}

@@ -90,7 +90,7 @@ func firstCluster(file io.Reader) ([]byte, error) {
 	if string(header[:len(qcowMagic)]) != qcowMagic || binary.BigEndian.Uint32(header[atVersion:]) != 3 || bits < 9 || bits > 21 {
 		return nil, errNoOverlay
 	}
-	cluster := append(header, make([]byte, 1<<bits-shortestHeader)...)
+	cluster := slices.Concat(header, make([]byte, 1<<bits-shortestHeader))
 	return cluster, read(cluster[shortestHeader:])
 }
 

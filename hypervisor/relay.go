@@ -1,6 +1,8 @@
 package hypervisor
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,6 +44,8 @@ type relay struct {
 	listener net.Listener
 	dir      string  // holds the listener's socket, if it has one
 	inbound  *tunnel // nil if the source is this machine
+	outbound duplex
+	replies  *bufio.Reader // of outbound
 	stop     context.CancelFunc
 	carrier  sync.WaitGroup
 
@@ -49,36 +53,47 @@ type relay struct {
 	broken error
 }
 
-// openRelay leads to exit, an address on the destination. It stops carrying
-// when ctx ends, which frees a QEMU that is stuck in sending.
-func openRelay(ctx context.Context, from, to *Host, exit string) (*relay, error) {
-	near, err := from.login()
-	if err != nil {
-		return nil, err
-	}
-	far, err := to.login()
-	if err != nil {
-		return nil, err
-	}
+// openRelay leads to exit, an address on the destination, until ctx ends. If
+// what is there greets its clients, the relay is open only once it has: QEMU
+// holds the guest still while it waits for that, which must not include a login.
+func openRelay(ctx context.Context, from, to *Host, exit string, greets bool) (*relay, error) {
 	r := &relay{}
 	ctx, r.stop = context.WithCancel(ctx)
-	if err := r.listen(ctx, near, from.config.Deadline); err != nil {
-		r.close()
-		return nil, fmt.Errorf("open a tunnel from %s: %w", from.config.Name, err)
+	err := from.openTunnel(ctx, r.listen)
+	if err == nil {
+		err = to.openTunnel(ctx, func(ctx context.Context, login endpoint) error { return r.dial(ctx, login, exit, greets) })
 	}
-	r.carrier.Go(func() {
-		r.carry(ctx, far, exit, func(err error) {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.broken = fmt.Errorf("open a tunnel to %s: %w", to.config.Name, err)
-		})
-	})
+	if err != nil {
+		r.close()
+		return nil, err
+	}
+	r.carrier.Go(func() { r.carry(ctx, to.config.Name) })
 	return r, nil
+}
+
+// openTunnel runs open in its turn among the logins to the host, and within the deadline.
+func (h *Host) openTunnel(ctx context.Context, open func(context.Context, endpoint) error) error {
+	login, err := h.login()
+	if err != nil {
+		return err
+	}
+	select {
+	case h.dials <- struct{}{}:
+		defer func() { <-h.dials }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, h.config.Deadline, fmt.Errorf("no reply within %s", h.config.Deadline))
+	defer cancel()
+	if err := open(ctx, login); err != nil {
+		return fmt.Errorf("open a tunnel on %s: %w", h.config.Name, cmp.Or(context.Cause(ctx), err))
+	}
+	return nil
 }
 
 var allocatedPort = regexp.MustCompile(`Allocated port (\d+) for remote forward to /`)
 
-func (r *relay) listen(ctx context.Context, login endpoint, deadline time.Duration) (err error) {
+func (r *relay) listen(ctx context.Context, login endpoint) (err error) {
 	if login.transport != "ssh" {
 		if r.listener, err = net.Listen("tcp", net.JoinHostPort(loopback, "0")); err == nil {
 			r.entrance = r.listener.Addr().String()
@@ -98,8 +113,6 @@ func (r *relay) listen(ctx context.Context, login endpoint, deadline time.Durati
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, deadline, fmt.Errorf("ssh opened no port within %s", deadline))
-	defer cancel()
 	for sleep(ctx, 5*time.Millisecond) {
 		if m := allocatedPort.FindStringSubmatch(r.inbound.stderr.String()); m != nil {
 			r.entrance = net.JoinHostPort(loopback, m[1])
@@ -109,33 +122,42 @@ func (r *relay) listen(ctx context.Context, login endpoint, deadline time.Durati
 			return r.inbound.lastWords()
 		}
 	}
-	return context.Cause(ctx)
+	return ctx.Err()
 }
 
-// carry calls broke before it hangs up, so that the reason is there when QEMU notices.
-func (r *relay) carry(ctx context.Context, login endpoint, exit string, broke func(error)) {
+func (r *relay) dial(ctx context.Context, login endpoint, exit string, greets bool) error {
+	out, err := login.dialFrom(ctx, exit)
+	if err != nil {
+		return err
+	}
+	r.outbound, r.replies = out, bufio.NewReader(out)
+	if greets {
+		defer context.AfterFunc(ctx, func() { _ = out.Close() })()
+		_, err = r.replies.Peek(1)
+	}
+	return err
+}
+
+// carry notes why it broke before it hangs up, so that the reason is there when QEMU notices.
+func (r *relay) carry(ctx context.Context, destination string) {
 	defer context.AfterFunc(ctx, func() { _ = r.listener.Close() })()
 	in, err := r.listener.Accept()
 	_ = r.listener.Close() // QEMU connects once, and nobody else may
 	if err != nil {
 		return
 	}
-	defer in.Close()
-	out, err := login.dialFrom(ctx, exit)
-	if err != nil {
-		broke(err)
-		return
-	}
-	hangUp := sync.OnceFunc(func() { _, _ = in.Close(), out.Close() })
+	hangUp := sync.OnceFunc(func() { _, _ = in.Close(), r.outbound.Close() })
 	defer context.AfterFunc(ctx, hangUp)()
 	var forth sync.WaitGroup
 	forth.Go(func() {
-		_, _ = io.Copy(out, in)
-		_ = out.CloseWrite() // not Close: the last of the memory may still be in ssh
+		_, _ = io.Copy(r.outbound, in)
+		_ = r.outbound.CloseWrite() // not Close: the last of the memory may still be in ssh
 	})
-	_, err = io.Copy(in, out)
+	_, err = io.Copy(in, r.replies)
 	if said, ok := errors.AsType[*refusal](err); ok && ctx.Err() == nil {
-		broke(said)
+		r.mu.Lock()
+		r.broken = fmt.Errorf("the tunnel to %s broke: %w", destination, said)
+		r.mu.Unlock()
 	}
 	hangUp()
 	forth.Wait()
@@ -175,6 +197,9 @@ func (r *relay) close() {
 	r.carrier.Wait()
 	if r.inbound != nil {
 		_ = r.inbound.Close()
+	}
+	if r.outbound != nil {
+		_ = r.outbound.Close()
 	}
 	_ = os.RemoveAll(r.dir)
 }
