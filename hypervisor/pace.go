@@ -21,7 +21,8 @@ const (
 	lead      = 16 * inventory.MiB
 	heldSpeed = 1 // MiB/s
 	// straggle is how long a machine may run on after a sibling has stopped.
-	straggle = time.Second
+	// After standstill the pod is better off running where it was.
+	straggle, standstill = time.Second, 15 * time.Second
 	// stallDeadlines is how many times Config.Deadline a copy may stand still.
 	stallDeadlines = 3
 )
@@ -52,7 +53,7 @@ func (p position) tempo() tempo {
 	}
 	doublings := min(max(p.passes-freePasses, 0), 16)
 	t := tempo{speed: fullSpeed, downtime: min(firstDowntime<<doublings, lastDowntime), suspend: p.waited > straggle}
-	t.giveUp = p.passes > maxPasses && !t.suspend
+	t.giveUp = p.passes > maxPasses && !t.suspend || p.waited > standstill
 	return t
 }
 
@@ -114,7 +115,9 @@ func (l *leg) pace(performing context.Context) {
 		}
 		at.slowest, at.waited = l.convoy.report(l.index, j.sent, at.left)
 		next := at.tempo()
-		if next.giveUp {
+		if next.giveUp && next.suspend {
+			l.check(fmt.Errorf("the rest of its pod has stood still for %s, waiting for it: try again when it is less busy", standstill))
+		} else if next.giveUp {
 			l.check(fmt.Errorf("it changes its memory faster than the network can carry it, after %d passes: "+
 				"try again when it is less busy, or stop it first", maxPasses))
 		} else if performing.Err() == nil && l.tell(told, next) == nil {

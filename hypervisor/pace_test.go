@@ -24,6 +24,7 @@ func TestTempo(t *testing.T) {
 		"far ahead, but still on its disk":  {position{left: gib, slowest: 4 * gib}, eager},
 		"far ahead, but a sibling stopped":  {position{passes: 1, left: gib, slowest: 4 * gib, waited: ms}, eager},
 		"long after a sibling stopped":      {position{passes: 1, waited: 1100 * ms}, tempo{speed: fullSpeed, downtime: 10 * ms, suspend: true}},
+		"too long after a sibling stopped":  {position{waited: 16000 * ms}, tempo{speed: fullSpeed, downtime: 10 * ms, suspend: true, giveUp: true}},
 		"out of passes, but sure to finish": {position{passes: 41, waited: 1100 * ms}, tempo{speed: fullSpeed, downtime: 5000 * ms, suspend: true}},
 	} {
 		if got := c.at.tempo(); got != c.want {

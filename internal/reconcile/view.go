@@ -53,8 +53,8 @@ type hostView struct {
 	doubt *Hold
 	// These are the wishes about it that stand, if any do.
 	drain, dead, wake Intent
-	// moving counts the pods on their way to or from it.
-	moving int
+	// moving counts the pods on their way to or from it, and sending the machines whose memory it sends.
+	moving, sending int
 }
 
 func newView(in Input) *view {
@@ -83,8 +83,7 @@ func newView(in Input) *view {
 			v.lent[p.seat()] = append(v.lent[p.seat()], p)
 		}
 		if p.Move != nil && in.Busy[p.ID] {
-			v.hosts[p.Host].moving++
-			v.hosts[p.Away()].moving++
+			v.noteMove(p.Move)
 		}
 	}
 	for _, i := range v.intents[Target{}] {
