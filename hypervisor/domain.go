@@ -162,6 +162,9 @@ const overlayDevice = "vda"
 
 // disks are named by path, because AppArmor's helper does not resolve volumes.
 func disks(m Machine, dir string) []libvirtxml.DomainDisk {
+	if m.Disk.Volume == "" { // it runs from its initrd
+		return nil
+	}
 	file := func(volume string) *libvirtxml.DomainDiskSource {
 		return &libvirtxml.DomainDiskSource{File: &libvirtxml.DomainDiskSourceFile{File: path.Join(dir, volume)}}
 	}
