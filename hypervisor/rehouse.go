@@ -21,6 +21,10 @@ func rehouse(live string, m Machine, dir string) (string, error) {
 		return "", err
 	}
 	def.Metadata = &libvirtxml.DomainMetadata{XML: stamp}
+	// The destination may be unable to weigh domains, or weigh them on another scale.
+	if def.CPUTune != nil {
+		def.CPUTune.Shares = nil
+	}
 	if def.OS == nil || def.Devices == nil || (def.OS.Kernel == "") != (m.Kernel == "") || (def.OS.Initrd == "") != (m.Initrd == "") {
 		return "", unlike("way of booting")
 	}

@@ -14,6 +14,7 @@ import (
 type applyOptions struct {
 	quiet       bool
 	allowRetire []string
+	stay        time.Duration
 }
 
 func (a *app) applyCommand() *cobra.Command {
@@ -24,12 +25,13 @@ func (a *app) applyCommand() *cobra.Command {
 		Long: `Place, create and start what lab.toml asks for, retire to the trash what it no
 longer does, and wait until the guests answer. It never prompts and destroys no disk
 but a disposable pod's. If it is interrupted, the next apply finishes the job.`,
-		Example: "  vclab apply\n  vclab apply --allow-retire intro",
+		Example: "  vclab apply\n  vclab apply --allow-retire intro\n  vclab apply --stay 2h",
 		Args:    arguments(0, 0),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.apply(cmd, o) },
 	}
 	cmd.Flags().BoolVarP(&o.quiet, "quiet", "q", false, "for cron: print only new problems, and leave at once if another vclab is at work")
 	cmd.Flags().StringSliceVar(&o.allowRetire, "allow-retire", nil, "let this `lab` lose more than a fifth of its seats")
+	durationFlag(cmd.Flags(), &o.stay, "stay", 0, "while batch pods have work, go on giving them turns for up to this long")
 	return a.reports(cmd)
 }
 
@@ -42,6 +44,7 @@ func (a *app) apply(cmd *cobra.Command, o applyOptions) error {
 	if err := s.allowRetire(o.allowRetire); err != nil {
 		return err
 	}
+	s.Stay = o.stay
 	wait := a.waitAloud()
 	var holder control.Holder
 	if o.quiet {

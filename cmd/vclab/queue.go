@@ -15,8 +15,8 @@ func (a *app) queueCommand() *cobra.Command {
 	return a.reports(&cobra.Command{
 		Use:   "queue",
 		Short: "Show the pods that wait for room, and why",
-		Long: `Show the pods that wait for room. Each host serves its requests first come, first
-served, after its classes. A request waits until it is granted, or withdrawn by vclab stop.`,
+		Long: `Show the pods that wait for room. Each host serves its classes, then its requests in the order
+of the site's policy, then its batch pods. A request waits until it is granted, or withdrawn by vclab stop.`,
 		Example: "  vclab queue",
 		Args:    arguments(0, 0),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.queue(cmd.Context()) },

@@ -19,6 +19,8 @@ type Domain struct {
 	// ColdBoots counts the boots of this UUID on this host. A resume is not one.
 	ColdBoots int
 
+	// Parts is what Share was told since its last cold boot or migration, if anything.
+	Parts int
 	// Clock is what its guest's clock was last set to.
 	Clock time.Time
 

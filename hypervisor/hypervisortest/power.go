@@ -72,6 +72,7 @@ func (h *Host) launch(d *Domain) error {
 	}
 	if d.Power == inventory.Off {
 		h.boots[d.UUID]++
+		d.Parts = 0
 	}
 	h.lastRun++
 	d.live, d.Run, d.began = m, h.lastRun, time.Now()
@@ -223,6 +224,16 @@ func (h *Host) PowerOff(ctx context.Context, uuid string) error {
 func (h *Host) SetClock(ctx context.Context, uuid string, now func() time.Time) error {
 	return h.change(ctx, "SetClock", uuid, func(d *Domain) error {
 		d.Clock = now()
+		return nil
+	})
+}
+
+// Share notes the parts in Domain.Parts.
+func (h *Host) Share(ctx context.Context, uuid string, parts int) error {
+	return h.change(ctx, "Share", uuid, func(d *Domain) error {
+		if d.Parts == 0 && d.Power.Active() {
+			d.Parts = parts
+		}
 		return nil
 	})
 }

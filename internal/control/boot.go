@@ -105,10 +105,22 @@ func (j *job) launch(ctx context.Context, m *reconcile.Machine, a reconcile.Acti
 			j.done = append(j.done, reconcile.Step{Action: a, Machine: m.Name})
 		})
 	}
+	if err == nil {
+		err = j.weigh(ctx, j.host, m)
+	}
 	if err != nil || boot != nil || m.Boot.Answered {
 		return boot, err
 	}
 	return j.host.Watch(ctx, m.UUID, probe(m))
+}
+
+// weigh splits one seat's share of the processors among its pod's machines.
+func (j *job) weigh(ctx context.Context, h *station, m *reconcile.Machine) error {
+	parts := len(slices.DeleteFunc(slices.Clone(j.task.Pod.Machines), func(m reconcile.Machine) bool { return !m.Live() }))
+	if parts < 2 {
+		return nil
+	}
+	return h.Share(ctx, m.UUID, parts)
 }
 
 // await waits for a guest's answer, and calls over the moment that the wait ends.

@@ -38,6 +38,8 @@ type Controller struct {
 	Scope []reconcile.Target
 	// Unattended is set when no person is watching, as under cron.
 	Unattended bool
+	// Stay is how long Apply goes on giving batch pods their turns, once all else is done.
+	Stay time.Duration
 	// Patient gives even a host that is known to be off its whole Deadline.
 	Patient bool
 	Log     zerolog.Logger

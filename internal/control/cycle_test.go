@@ -250,11 +250,12 @@ func TestRequestsWaitFirstComeFirstServedAndNeverTakeAClassesRoom(t *testing.T) 
 		w.at(4, "09:00")
 		w.held("queued")
 		w.expect("a", 2, inventory.Running)
+		// It now fits beside the one at the head of the queue, and so costs it nothing.
+		w.expect("small", 1, inventory.Running)
 		w.ask(reconcile.WishSave, "big/2")
 		w.after(4, "10:05", "big/3", 1, inventory.Saved)
 		// Their two hours count from when they got room.
 		w.after(4, "12:00", "big/1", 1, inventory.Running)
-		w.expect("small", 1, inventory.Running)
 		w.after(4, "12:10", "", 6, inventory.Saved)
 	})
 }

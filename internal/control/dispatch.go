@@ -26,6 +26,11 @@ func (r *run) replan(ctx context.Context) error {
 		st := r.stations[name]
 		st.wantSurvey = !st.surveying
 	}
+	for _, id := range r.plan.Interrupt {
+		if j := r.stations[r.in.Pods[r.podAt[id]].Host].jobs[id]; j != nil {
+			j.interrupt(errInterrupted)
+		}
+	}
 	if done, err := r.chores(ctx); err != nil || !done {
 		return err
 	}
@@ -148,7 +153,7 @@ func (r *run) start(ctx context.Context, t reconcile.Task, expected expectations
 	st := r.stations[t.Pod.Host]
 	r.turns++
 	j := &job{shared: r.shared, task: t, host: st, turn: r.turns, expected: expected, pod: t.Pod.Clone()}
-	if t.Prime {
+	if t.Prime || t.Spare {
 		j.turn += math.MaxInt32 / 2
 	}
 	calls, abort := context.WithCancelCause(ctx)

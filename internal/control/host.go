@@ -54,6 +54,9 @@ type Host interface {
 	// SetClock sets a running guest's clock through its agent. A guest without
 	// one is no error, and costs no wait.
 	SetClock(ctx context.Context, uuid string, now func() time.Time) error
+	// Share gives an active domain one of so many equal parts of a domain's usual
+	// processor weight, once in its run. A host that cannot weigh domains is no error.
+	Share(ctx context.Context, uuid string, parts int) error
 	// Use reads what an active domain has used.
 	Use(ctx context.Context, uuid string) (inventory.Use, error)
 	// Shutdown asks the guest to power off, again and again, until it has or ctx ends.

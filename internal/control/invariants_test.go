@@ -59,7 +59,7 @@ func TestInvariantsHoldThroughRandomCrashesAndFaults(t *testing.T) {
 				}
 				timetable := weekly("a", "Mon-Sun 00:00-09:00", "Mon-Sun 12:00-15:00")
 				h.cycle = pick(h.rand, []string{"", timetable, "when_done = \"shutdown\"\n" + timetable, "disposable = true\n" + timetable})
-				h.onRequest = pick(h.rand, []string{"", "", "start = \"on-request\"\n"})
+				h.onRequest = pick(h.rand, []string{"", "start = \"on-request\"\n", "start = \"batch\"\nwork = \"9h\"\n"})
 				w.at(3, "08:00")
 				w.hosts["h1"].AddDomain(h.foreign)
 				w.hosts["h1"].AddVolume(inventory.Volume{Name: "mail.img", Capacity: inventory.GiB, Allocation: inventory.GiB})

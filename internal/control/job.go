@@ -169,6 +169,9 @@ func (j *job) take(ctx context.Context, s reconcile.Step) error {
 		}
 		j.done = append(j.done, s)
 		p.Done(j.site, s)
+		if s.Action == reconcile.Save || s.Action == reconcile.Shutdown {
+			p.Vacate(j.Now())
+		}
 	})
 }
 

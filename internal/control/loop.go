@@ -28,6 +28,7 @@ type run struct {
 	*shared
 	in       reconcile.Input
 	intake   *intake
+	readAt   time.Time
 	stations map[string]*station
 	podAt    map[string]int // index in in.Pods, by id
 	trials   map[string]*trial
@@ -139,7 +140,7 @@ func (r *run) reread(ctx context.Context) error {
 	case <-intake.done:
 	case <-time.After(imagePatience):
 	}
-	r.intake = intake
+	r.intake, r.readAt = intake, time.Now()
 	return r.accept()
 }
 
@@ -174,6 +175,8 @@ func (r *run) loop(ctx context.Context) error {
 			r.sighted(h)
 		case <-r.imagesRead():
 			err = r.accept()
+		case <-r.alarm():
+			r.stale = true
 		case <-tick.C:
 			err = r.tick(ctx)
 		}
@@ -220,11 +223,26 @@ func (r *run) imagesRead() <-chan struct{} {
 }
 
 func (r *run) idle() bool {
-	return !r.stale && len(r.in.Unread) == 0 && len(r.in.Busy) == 0 && len(r.plan.Survey)+len(r.plan.Awaited) == 0 &&
+	return !r.staying() && !r.stale && len(r.in.Unread) == 0 && len(r.in.Busy) == 0 && len(r.plan.Survey)+len(r.plan.Awaited) == 0 &&
 		!slices.ContainsFunc(r.plan.Tasks, func(t reconcile.Task) bool { return !r.trials[t.Pod.ID].givenUp() })
 }
 
+func (r *run) staying() bool { return r.plan.Batch && r.Now().Sub(r.in.Began) < r.Stay }
+
+// alarm rings when the plan says that a slice is over.
+func (r *run) alarm() <-chan time.Time {
+	if r.plan.Due.IsZero() || r.stale || !r.staying() {
+		return nil
+	}
+	return time.After(r.plan.Due.Sub(r.Now()))
+}
+
 func (r *run) tick(ctx context.Context) error {
+	if r.staying() && time.Since(r.readAt) > surveyLife {
+		if err := r.reread(ctx); err != nil {
+			return err
+		}
+	}
 	if r.Report != nil {
 		p := r.meter.read()
 		p.Working, p.Finished = len(r.in.Busy), r.outcome.Tasks

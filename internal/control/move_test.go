@@ -101,6 +101,9 @@ func TestPodMovesThereAndBackAsItWas(t *testing.T) {
 					w.Fatalf("the moves were %+v", o.Moves)
 				}
 				w.expectOn("a", host, 2, power)
+				if parts := w.domain("a/1/y").Parts; power != inventory.Off && parts != 2 {
+					w.Fatalf("each machine has one of %d parts of its seat's share", parts)
+				}
 				w.idle()
 				w.checkNoStrays()
 				// FAULTS row 20: no disk's name is ever used again.

@@ -55,6 +55,7 @@ const (
 // trial is a pod's history within a run. A nil one has none.
 type trial struct {
 	tasks, failures int
+	served          time.Duration
 	err             error
 	notBefore       time.Time
 }
@@ -80,6 +81,10 @@ func (r *run) tally(j *job) error {
 	}
 	r.outcome.Notes, r.outcome.Moves = append(r.outcome.Notes, j.notes...), append(r.outcome.Moves, j.journeys...)
 	r.mishaps = append(r.mishaps, j.holds...)
+	if j.err == nil && j.task.Spare && j.pod.Stint.Served > t.served {
+		// It has got on with its work, and may take any number of turns.
+		t.tasks, t.failures, t.served = 0, 0, j.pod.Stint.Served
+	}
 	if j.err == nil {
 		r.time(j)
 		r.measure(j)
@@ -108,7 +113,7 @@ func (r *run) time(j *job) {
 			t.Requested, t.Dispatched, t.Ready = b.Requested, b.Dispatched, b.Ready
 		}
 	}
-	if !t.Ready.IsZero() {
+	if !t.Ready.IsZero() && !j.task.Spare {
 		r.outcome.Boots = append(r.outcome.Boots, t)
 	}
 }

@@ -46,6 +46,9 @@ func (j *job) land(ctx context.Context, prompt bool) error {
 			return nil
 		}
 		run, err := home.Release(ctx, m.UUID)
+		if run != 0 && err == nil && move.Arrived {
+			err = j.weigh(ctx, home, m)
+		}
 		switch {
 		case errors.Is(err, hypervisor.ErrNoDomain):
 			return nil

@@ -12,17 +12,19 @@ const (
 	defaultShutdownTimeout = time.Minute
 )
 
-var labKeys = slices.Concat(machineKeys, enrolmentKeys, ruleKeys, []string{
+var labKeys = slices.Concat(machineKeys, enrolmentKeys, ruleKeys, shareKeys, []string{
 	"timetable", "start", "when_done", "disposable", "save_idle_after", "renamed_from", "renamed_seats",
 	"machines", "user", "user_data", "allow", "shutdown_timeout",
 })
 
 func (l *loader) readLab(v value) Lab {
 	t := v.table(labKeys...)
+	start := t.get("start").choice("always", []string{"always", "on-request", "batch"})
 	lab := Lab{
 		Name:            longName.ofKey(v),
 		Timetable:       l.readTimetable(t.get("timetable")),
-		OnRequest:       t.get("start").choice("always", []string{"always", "on-request"}) == "on-request",
+		OnRequest:       start != "always",
+		Batch:           start == "batch",
 		ShutDown:        t.get("when_done").choice("save", []string{"save", "shutdown"}) == "shutdown",
 		Disposable:      t.get("disposable").boolean(),
 		SaveIdleAfter:   t.get("save_idle_after").timeout(0),
@@ -40,6 +42,7 @@ func (l *loader) readLab(v value) Lab {
 	w := readWiring(t.get("networks"), l.site.Uplink.Subnet)
 	lab.Networks = w.networks
 	lab.Machines = l.readMachines(t, w)
+	readShare(t, &lab)
 	w.checkRoom(lab.Machines, len(lab.Seats))
 	return lab
 }

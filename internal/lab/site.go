@@ -14,6 +14,7 @@ func readSite(top table, dir string) Site {
 		StateDir:   readStateDir(top, dir),
 		ApplyEvery: top.get("apply_every").timeout(0),
 		Uplink:     readUplink(top.get("uplink"), name),
+		Sharing:    readSharing(top.get("sharing")),
 		Hosts:      readHosts(top.get("hosts")),
 		Rebalance:  readRebalance(top.get("rebalance")),
 	}

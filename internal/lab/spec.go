@@ -34,6 +34,7 @@ type Site struct {
 	ApplyEvery time.Duration `json:"apply_every,omitempty"`
 	Uplink     Uplink        `json:"uplink"`
 	Hosts      []Host        `json:"hosts"` // sorted by name
+	Sharing    Sharing       `json:"sharing,omitzero"`
 	// Rebalance is nil if lab.toml has no such table.
 	Rebalance *Rebalance `json:"rebalance,omitempty"`
 }
@@ -60,6 +61,22 @@ func (s Site) Zone() *time.Location {
 	}
 	return time.Local
 }
+
+// Sharing is the [sharing] table. A zero field takes its default.
+type Sharing struct {
+	// Requests orders the queue of people's requests, and Batch that of batch pods.
+	Requests sched.Policy `json:"requests,omitempty"`
+	Batch    sched.Policy `json:"batch,omitempty"`
+	// Quantum is a batch pod's slice. Without one, it follows from Efficiency.
+	Quantum    time.Duration `json:"quantum,omitempty"`
+	Efficiency float64       `json:"efficiency,omitempty"`
+}
+
+// The defaults of Sharing. Batch work may be endless, so it takes turns.
+const (
+	DefaultBatchPolicy sched.Policy = "rr"
+	DefaultEfficiency               = 0.95
+)
 
 // Uplink configures the built-in NAT network.
 type Uplink struct {
@@ -141,6 +158,12 @@ type Lab struct {
 	// Timetable says when the pods run. Without one they always do, unless OnRequest.
 	Timetable *Timetable `json:"timetable,omitempty"`
 	OnRequest bool       `json:"on_request,omitempty"`
+	// Batch labs, which are also OnRequest, run on what is spare: each pod for Work, or if that is 0 until it powers off.
+	Batch bool          `json:"batch,omitempty"`
+	Work  time.Duration `json:"work,omitempty"`
+	// Weight and Quota are as in sched.Share.
+	Weight float64             `json:"weight,omitempty"`
+	Quota  inventory.Resources `json:"quota,omitzero"`
 	// ShutDown is whether pods whose time is up are shut down rather than saved.
 	ShutDown bool `json:"shut_down,omitempty"`
 	// Disposable pods start from a fresh disk each time.

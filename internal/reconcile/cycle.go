@@ -107,6 +107,7 @@ func (v *view) warmUpWork(cycles map[string]*cycle) map[string]time.Duration {
 			loads[p.Host][p.Lab] = load{l.total + cost.Each, max(l.longest, cost.Longest)}
 		}
 	}
+	clearing := v.clearing()
 	v.expectNewcomers(cycles, func(host, lab string, machines float64) {
 		if loads[host] == nil {
 			loads[host] = map[string]load{}
@@ -115,7 +116,7 @@ func (v *view) warmUpWork(cycles map[string]*cycle) map[string]time.Duration {
 		loads[host][lab] = load{l.total + time.Duration(machines*float64(cost.Each)), max(l.longest, cost.Longest)}
 	})
 	work := map[string]time.Duration{}
-	for _, labs := range loads {
+	for host, labs := range loads {
 		byBell := map[int64]time.Duration{}
 		for name, l := range labs {
 			byBell[cycles[name].next.Start.Unix()] += l.total
@@ -129,7 +130,7 @@ func (v *view) warmUpWork(cycles map[string]*cycle) map[string]time.Duration {
 			}
 		}
 		for name, own := range labs {
-			work[name] = max(work[name], own.longest+around[cycles[name].next.Start.Unix()])
+			work[name] = max(work[name], clearing[host]+own.longest+around[cycles[name].next.Start.Unix()])
 		}
 	}
 	return work

@@ -12,6 +12,7 @@ const (
 	Always    Cause = "always" // its lab has no timetable
 	ForClass  Cause = "session"
 	OnRequest Cause = "request"
+	Batch     Cause = "batch"      // on capacity that nobody else wants
 	ByHand    Cause = "by hand"    // somebody started it without vclab
 	FirstBoot Cause = "first boot" // so that no class waits for its set-up
 )
@@ -99,6 +100,12 @@ func (v *view) rule(p *Pod, m *Machine) desire {
 	switch {
 	case l == nil || c == nil && !l.OnRequest:
 		return desire{wish: WishStart, cause: Always}
+	case l.Batch && v.working(p) && m.Boot.Halted.IsZero():
+		return desire{wish: WishStart, cause: Batch, arrived: p.Stint.Since}
+	case l.Batch && v.batch(p) && !p.Stint.Halted && v.left(p) > 0:
+		// It is only sliced out, and will need its memory.
+		return desire{wish: WishSave, rest: true}
+	case l.Batch:
 	case !m.Primed && m.Boot.Stuck == "" && (c == nil || !c.next.Start.IsZero()):
 		return desire{wish: WishStart, cause: FirstBoot}
 	}
@@ -124,7 +131,7 @@ func (v *view) extension(p *Pod, m *Machine, want desire) (desire, bool) {
 	if i.Wish == "" || want.intent != 0 || want.cause == Always || !m.Boot.Released.IsZero() || !m.Live() {
 		return want, false
 	}
-	if !want.wish.Run() || want.cause == FirstBoot {
+	if !want.wish.Run() || want.cause == FirstBoot || want.cause == Batch {
 		want = desire{wish: WishStart, cause: OnRequest}
 	}
 	end := later(v.Now, later(want.closes, m.Lease.Until))

@@ -35,14 +35,18 @@ func (pl *planner) embark(p *Pod, to string, drain bool) {
 	if !pl.awake(p.Host, to) || !pl.hasSlot(p.Host) || !pl.hasSlot(to) || pl.hosts[p.Host].sending+t.Pod.Move.inMemory() > maxSending {
 		return
 	}
-	if refusal := pl.room().ferry(p, to); refusal != nil {
+	free, refusal := pl.room().ferry(p, to)
+	if refusal != nil {
 		pl.hold(Hold{
 			Target: p.Target(), Host: p.Host, Reason: "there is no room to load its memory for as long as the move may take", Refusal: refusal,
 			Remedy: "try again when less is running, or due to",
 		})
 		return
 	}
-	pl.noteMove(t.Pod.Move)
+	if pl.noteMove(t.Pod.Move); !free {
+		pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: "its move is waiting for batch pods to give way"})
+		return
+	}
 	t.step(Carry, "")
 	pl.add(&t)
 }

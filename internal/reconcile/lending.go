@@ -17,11 +17,18 @@ type lending struct {
 	// active is what runs now. It may be more than was promised, if a host has
 	// shrunk or other people's domains have grown.
 	active *placement.Cluster
+	// firm is the same without the batch pods, which give way, and with whatever is waiting for them to.
+	firm *placement.Cluster
 	// ahead is what is promised or lent, at each moment up to the end of the longest bid.
 	ahead *placement.Cluster
 	times schedule
 	// steady is what always runs.
 	steady *placement.Cluster
+
+	capacity  map[string]inventory.Resources // by host
+	residents map[string][]*Pod              // by host
+	// held is what each lab has running, or has been granted.
+	held map[string]inventory.Resources
 }
 
 func (pl *planner) newLending() *lending {
@@ -34,7 +41,13 @@ func (pl *planner) newLending() *lending {
 	hosts := pl.placementHosts()
 	l := &lending{planner: pl, active: placement.NewCluster(hosts, nil), times: newSchedule(pl.moments(horizon))}
 	l.ahead, l.steady = placement.NewCluster(hosts, pl.names(l.times)), placement.NewCluster(hosts, nil)
+	l.firm, l.capacity = placement.NewCluster(hosts, nil), map[string]inventory.Resources{}
+	l.residents, l.held = map[string][]*Pod{}, map[string]inventory.Resources{}
+	for _, h := range hosts {
+		l.capacity[h.Name] = h.Capacity
+	}
 	for _, p := range pl.latest() {
+		l.residents[p.Host] = append(l.residents[p.Host], new(p.Clone()))
 		l.count(p, p.Host)
 		if p.Move != nil {
 			l.count(p, p.Away())
@@ -49,6 +62,12 @@ func (l *lending) count(p *Pod, host string) {
 		size := m.Hardware.running()
 		if l.mayRun(p, m) {
 			l.active.Add(host, placement.Pod{Demand: size})
+			if !l.sliceable(p) {
+				l.firm.Add(host, placement.Pod{Demand: size})
+			}
+			if host == p.Host && p.Stint.Turn.Ended.IsZero() {
+				l.book(p.Lab, size)
+			}
 		}
 		if m.Live() && l.when(l.times, p.Lab) == nil {
 			l.steady.Add(host, placement.Pod{Demand: size})
@@ -66,7 +85,7 @@ func (v *view) mayRun(p *Pod, m *Machine) bool {
 		return slices.ContainsFunc(p.Move.Cargo, func(c Cargo) bool { return c.Machine == m.ID && c.Power != inventory.Off })
 	}
 	d, _ := v.domain(p, m)
-	return d.Power.Active() || v.Busy[p.ID] && m.Live()
+	return d.Power.Active() || v.Busy[p.ID] && m.Live() && (!v.batch(p) || !p.Stint.Turn.Granted.IsZero())
 }
 
 // lentUntil is when a machine gives back the room that it has beyond its lab's promise.
@@ -85,20 +104,29 @@ func (pl *planner) until(s start) time.Time {
 	return pl.Now.Add(s.lease)
 }
 
-// hopeless is whether a bid would not fit even with every class and request out of the way.
-func (l *lending) hopeless(b *bid) bool {
+// hopeless is whether a refused bid would not fit even with every class and request out of the way.
+func (l *lending) hopeless(b *bid, refusal placement.Refusal) bool {
 	p := &b.task.Pod
-	return l.when(l.times, p.Lab) != nil && l.steady.Refuses(placement.Pod{Home: p.Host, Demand: l.needs(b)}) != nil
+	return len(refusal) > 0 && (refusal.Never() || l.when(l.times, p.Lab) != nil && l.steady.Refuses(placement.Pod{Home: p.Host, Demand: l.needs(b)}) != nil)
 }
 
-// lend takes room for a bid, or says why there is none. A running machine is
-// never stopped for another, so a request must fit beside every class until its end.
-func (l *lending) lend(b *bid) (string, placement.Refusal) {
-	p := &b.task.Pod
-	now := placement.Pod{Home: p.Host, Demand: l.needs(b)}
-	if refusal := l.active.Refuses(now); refusal != nil {
+// refuses says why there is no room for a bid, if there is none. A student's machine
+// is never stopped for another, so a request must fit beside every class until its end.
+func (l *lending) refuses(b *bid) (string, placement.Refusal) {
+	if refusal := l.firm.Refuses(placement.Pod{Home: b.task.Pod.Host, Demand: l.needs(b)}); refusal != nil {
 		return "its host has no room to run it now", refusal
 	}
+	if loan := l.loan(b); len(loan.When) > 0 {
+		if refusal := l.ahead.Refuses(loan); refusal != nil {
+			return "the room on its host is promised to others for part of that time", refusal
+		}
+	}
+	return "", nil
+}
+
+// loan is what a bid needs beyond what it has been promised or lent.
+func (l *lending) loan(b *bid) placement.Pod {
+	p := &b.task.Pod
 	loan, from, until := placement.Pod{Home: p.Host}, time.Time{}, l.Now
 	for _, s := range b.starts {
 		if lent := later(l.Now, l.lentUntil(p, s.machine)); l.until(s).After(lent) {
@@ -108,36 +136,51 @@ func (l *lending) lend(b *bid) (string, placement.Refusal) {
 			}
 		}
 	}
-	if loan.When = l.borrowed(l.times, p.Lab, from, until); len(loan.When) > 0 {
-		if refusal := l.ahead.Refuses(loan); refusal != nil {
-			return "the room on its host is promised to others for part of that time", refusal
-		}
-		l.ahead.Add(p.Host, loan)
-	}
-	l.active.Add(p.Host, now)
-	return "", nil
+	loan.When = l.borrowed(l.times, p.Lab, from, until)
+	return loan
 }
 
-// ferry takes the room that a move needs on both its hosts, or says why there is
-// none. Saved memory is loaded to be sent, and must not take what a class is about to need.
-func (l *lending) ferry(p *Pod, to string) placement.Refusal {
+// lend books room for a bid that is not refused, and says whether it is free yet.
+func (l *lending) lend(b *bid) bool {
+	p, needs := &b.task.Pod, l.needs(b)
+	l.ahead.Add(p.Host, l.loan(b))
+	l.firm.Add(p.Host, placement.Pod{Demand: needs})
+	l.book(p.Lab, needs)
+	return needs == inventory.Resources{} || l.occupy(p, needs) == nil
+}
+
+// occupy takes room that nothing is running in, or says why there is none.
+func (l *lending) occupy(p *Pod, needs inventory.Resources) placement.Refusal {
+	refusal := l.active.Refuses(placement.Pod{Home: p.Host, Demand: needs})
+	if refusal == nil {
+		l.active.Add(p.Host, placement.Pod{Demand: needs})
+	}
+	return refusal
+}
+
+// ferry books the room that a move needs on both its hosts, or says why there is none. Saved
+// memory is loaded to be sent, and must not take what a class is about to need. The room is
+// not free while batch pods are in it.
+func (l *lending) ferry(p *Pod, to string) (free bool, refusal placement.Refusal) {
 	saved, when := l.load(p, inventory.Saved), l.borrowed(l.times, p.Lab, l.Now, l.arrives(p))
-	needs := []struct {
-		on *placement.Cluster
-		placement.Pod
-	}{
-		{l.active, placement.Pod{Home: p.Host, Demand: saved}},
-		{l.active, placement.Pod{Home: to, Demand: saved.Add(l.load(p, inventory.Running))}},
-		{l.ahead, placement.Pod{Home: p.Host, Demand: saved, When: when}},
-		{l.ahead, placement.Pod{Home: to, Demand: saved, When: when}},
-	}
-	for _, need := range needs {
-		if refusal := need.on.Refuses(need.Pod); refusal != nil && need.Demand.Memory > 0 {
-			return refusal
+	now := []placement.Pod{{Home: p.Host, Demand: saved}, {Home: to, Demand: saved.Add(l.load(p, inventory.Running))}}
+	soon := []placement.Pod{{Home: p.Host, Demand: saved, When: when}, {Home: to, Demand: saved, When: when}}
+	refuses := func(c *placement.Cluster, needs []placement.Pod) (all placement.Refusal) {
+		for _, need := range needs {
+			if need.Demand.Memory > 0 {
+				all = append(all, c.Refuses(need)...)
+			}
 		}
+		return all
 	}
-	for _, need := range needs {
-		need.on.Add(need.Home, need.Pod)
+	if refusal = append(refuses(l.firm, now), refuses(l.ahead, soon)...); refusal != nil {
+		return false, refusal
 	}
-	return nil
+	free = refuses(l.active, now) == nil
+	for i, host := range []string{p.Host, to} {
+		l.firm.Add(host, now[i])
+		l.active.Add(host, now[i])
+		l.ahead.Add(host, soon[i])
+	}
+	return free, nil
 }

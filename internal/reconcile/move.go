@@ -38,6 +38,10 @@ func (pl *planner) errands() {
 	for _, t := range slices.Concat(pl.plan.Tasks, pl.plan.Deferred) {
 		planned[t.Pod.ID] = true
 	}
+	for _, b := range pl.bids {
+		// A batch pod's task is not in the plan until the turns have been shared out.
+		planned[b.task.Pod.ID] = planned[b.task.Pod.ID] || len(b.task.Changes)+len(b.task.Steps) > 0
+	}
 	free := slices.DeleteFunc(pl.tended, func(p *Pod) bool {
 		return planned[p.ID] || pl.sweep(p) || p.Lent || pl.hosts[p.Host].doubt != nil || pl.fetch(p)
 	})
@@ -52,6 +56,10 @@ func (pl *planner) movers(pods []*Pod) (movers []mover) {
 		wish := pl.intents.latest(p.Target(), func(i Intent) bool { return i.Wish == WishMove && !i.Settled })
 		if wish.Host == p.Host {
 			wish = Intent{}
+		}
+		// A batch pod leaves a drained host once it has been sliced out.
+		if wish.Host == "" && pl.sliceable(p) {
+			continue
 		}
 		if p.Lent || wish.Host == "" && (pl.hosts[p.Host].drain.Wish == "" || !p.Live()) {
 			continue
@@ -195,7 +203,7 @@ func (pl *planner) passage(p *Pod) placement.Pod {
 	// Even saved memory has to be loaded to be sent.
 	need := pl.load(p, inventory.Running).Add(pl.load(p, inventory.Saved))
 	for _, h := range pl.Site.Hosts {
-		if refusal := pl.room().active.Refuses(placement.Pod{Home: h.Name, Demand: need}); refusal != nil && h.Name != p.Host && pl.hosts[h.Name].doubt == nil {
+		if refusal := pl.room().firm.Refuses(placement.Pod{Home: h.Name, Demand: need}); refusal != nil && h.Name != p.Host && pl.hosts[h.Name].doubt == nil {
 			request.Barred = append(request.Barred, placement.Objection{Host: h.Name, Reason: "it has no room to run it now: " + refusal[0].Reason})
 		}
 	}

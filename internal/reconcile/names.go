@@ -146,7 +146,7 @@ func (p *Pod) Stamp(site string, m *Machine) inventory.Stamp {
 	record, machine := *p, *m
 	machine.Progress = Progress{}
 	record.Password, record.Hosts, record.Filtered, record.Unplugged, record.Machines = "", "", "", nil, []Machine{machine}
-	record.Moved, record.Strays = Attempt{}, nil
+	record.Moved, record.Strays, record.Stint = Attempt{}, nil, Stint{}
 	return inventory.Stamp{
 		Version: inventory.StampVersion, Site: site, UUID: m.UUID,
 		Lab: p.Lab, Seat: p.Seat, Machine: m.Name, Retired: m.Retired, Revision: m.Revision, Record: encode(record),

@@ -32,6 +32,8 @@ type planner struct {
 	room func() *lending
 	// tended are the pods that are free for an errand, unless they get a task.
 	tended []*Pod
+	// taskOf has the index of each pod's task, and queued the length of each host's queue.
+	taskOf, queued map[string]int
 	// needed are the hosts that must be woken.
 	needed map[string]bool
 	// aliases are the names that this plan has given to pods.
@@ -42,7 +44,7 @@ func newPlanner(in Input) *planner {
 	pl := &planner{
 		view: newView(in), pinned: map[string]*Machine{}, survey: map[string]bool{}, seats: map[Target]bool{},
 		retiring: map[string]bool{}, guarded: map[string]bool{}, lookalikes: map[string]bool{}, open: map[Target]bool{},
-		needed: map[string]bool{}, aliases: map[Target]bool{},
+		taskOf: map[string]int{}, queued: map[string]int{}, needed: map[string]bool{}, aliases: map[Target]bool{},
 	}
 	pl.room = sync.OnceValue(pl.newLending)
 	for i := range in.Labs {
@@ -73,8 +75,9 @@ func Next(in Input) Plan {
 		pl.finish(t)
 	}
 	pl.forecast()
-	pl.award()
+	batch := pl.award()
 	pl.errands()
+	pl.share(batch)
 	pl.chores()
 	pl.naps()
 	pl.plan.Survey = slices.Sorted(maps.Keys(pl.survey))
@@ -192,10 +195,14 @@ func (pl *planner) file(t *Task, starting bool) {
 	if t.Pod.Live() && (starting || t.Pod.Filtered != t.Pod.rulesHash()) {
 		t.step(Connect, "")
 	}
+	t.order()
+	pl.add(t)
+}
+
+func (t *Task) order() {
 	slices.SortStableFunc(t.Steps, func(a, b Step) int {
 		return cmp.Compare(slices.Index(stepOrder, a.Action), slices.Index(stepOrder, b.Action))
 	})
-	pl.add(t)
 }
 
 // add puts a task in the plan as it is, once its hosts are awake. It says whether there is anything to it.
@@ -204,7 +211,7 @@ func (pl *planner) add(t *Task) bool {
 		return false
 	}
 	if len(t.Steps) == 0 || pl.awake(t.Hosts()...) {
-		pl.plan.Tasks = append(pl.plan.Tasks, *t)
+		pl.taskOf[t.Pod.ID], pl.plan.Tasks = len(pl.plan.Tasks), append(pl.plan.Tasks, *t)
 	} else {
 		pl.plan.Deferred = append(pl.plan.Deferred, *t)
 	}

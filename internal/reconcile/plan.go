@@ -63,6 +63,11 @@ type Plan struct {
 	Naps  []Nap
 	// Awaited names the hosts that are on their way up or down.
 	Awaited []string
+	// Batch is set while any batch pod has work left. Due is then when a slice, a job or the spare room next ends, if one does.
+	Batch bool
+	Due   time.Time
+	// Interrupt has the ids of busy pods that must stop waiting for their guests, and give way.
+	Interrupt []string
 	// Notes are differences that need nobody's attention.
 	Notes []Hold
 	// Survey names hosts whose Facts are needed. The plan lacks what depends on them.
@@ -89,6 +94,8 @@ type Task struct {
 	// Others are the hosts that it works on besides the pod's own.
 	Others []string
 	Fetch  Fetch
+	// Spare is set on the tasks of a batch pod's turns, which also give way, and may go on for ever.
+	Spare bool
 	// Prime is set on a first boot, which is let run its course and gives way to all else.
 	Prime           bool
 	UserData        string

@@ -7,6 +7,7 @@ import (
 
 	"vclab/inventory"
 	"vclab/placement"
+	"vclab/sched"
 )
 
 // Waiting is a pod in the queue for room on its host.
@@ -27,13 +28,15 @@ type bid struct {
 	starts  []start
 	cause   Cause
 	arrived time.Time
+	// over is set once it has been granted, or its task dealt with otherwise.
+	over bool
 }
 
-// precedence puts what was promised before requests, and those before first boots.
-func (c Cause) precedence() int { return slices.Index([]Cause{OnRequest, FirstBoot}, c) + 1 }
+// precedence puts what was promised before requests, those before first boots, and batch work last.
+func (c Cause) precedence() int { return slices.Index([]Cause{OnRequest, FirstBoot, Batch}, c) + 1 }
 
 func (pl *planner) newBid(t *Task, starts []start) *bid {
-	b := &bid{task: t, starts: starts, cause: FirstBoot, arrived: pl.Now}
+	b := &bid{task: t, starts: starts, cause: Batch, arrived: pl.Now}
 	for i := range starts {
 		s := &starts[i]
 		// A request that was interrupted keeps its place in the queue, and its time.
@@ -55,95 +58,123 @@ func (pl *planner) newBid(t *Task, starts []start) *bid {
 
 func (b Boot) interrupted() bool { return !b.Requested.IsZero() && b.Released.IsZero() && b.Run == 0 }
 
-// award hands out each host's room, first come, first served. The queue is
-// durable because it is nothing but the requests that have not been granted.
-func (pl *planner) award() {
+// award hands out each host's room: first what was promised, then to requests in
+// the order of the site's policy, then to first boots. It returns the bids of batch
+// pods. The queue is durable because it is nothing but the requests that have not been granted.
+func (pl *planner) award() (batch []*bid) {
 	slices.SortStableFunc(pl.bids, func(a, b *bid) int {
 		return cmp.Or(cmp.Compare(a.cause.precedence(), b.cause.precedence()), a.arrived.Compare(b.arrived))
 	})
-	queues := map[string][]Target{}
+	requests, blocked := map[string][]*bid{}, map[string]Target{}
+	var firstBoots []*bid
 	for _, b := range pl.bids {
 		p := &b.task.Pod
-		if !pl.surveyed(pl.hosts[p.Host].Host) {
+		switch {
+		case !pl.surveyed(pl.hosts[p.Host].Host):
 			pl.leaveOpen(p.Target())
 			pl.file(b.task, false)
-			continue
-		}
-		ahead, running := queues[p.Host], pl.needs(b) == inventory.Resources{}
-		w := Waiting{Target: p.Target(), Host: p.Host, Position: len(ahead) + 1, Cause: b.cause, Since: b.arrived}
-		if len(ahead) > 0 && b.cause.precedence() > 0 && !running {
-			w.Reason = "behind " + ahead[0].String()
-		} else if w.Reason, w.Refusal = pl.room().lend(b); w.Reason == "" {
-			pl.launch(b)
-			pl.file(b.task, !running)
-			continue
-		}
-		pl.refuse(b)
-		switch {
+		case b.cause == Batch:
+			batch = append(batch, b)
 		case b.cause == FirstBoot:
-			// It can wait for a quieter moment; at worst its class boots it.
-		case running || len(w.Refusal) > 0 && (w.Refusal.Never() || pl.room().hopeless(b)):
-			pl.hold(Hold{Target: w.Target, Host: w.Host, Reason: w.Reason, Refusal: w.Refusal, Remedy: "ask for less, or free some room on that host"})
+			firstBoots = append(firstBoots, b)
+		case b.cause == OnRequest && pl.needs(b) != inventory.Resources{}:
+			requests[p.Host] = append(requests[p.Host], b)
 		default:
-			queues[p.Host] = append(ahead, w.Target)
-			pl.plan.Queue = append(pl.plan.Queue, w)
-			pl.hold(Hold{
-				Target: w.Target, Host: w.Host, Queued: b.cause == OnRequest, Reason: "it is queued: " + w.Reason, Refusal: w.Refusal,
-				Remedy: "none needed: apply starts it when there is room. See vclab queue; vclab stop withdraws it",
-			})
+			if reason, refusal := pl.room().refuses(b); reason == "" {
+				pl.admitBid(b)
+			} else if pl.deny(b, reason, refusal) {
+				blocked[p.Host] = cmp.Or(blocked[p.Host], p.Target())
+			}
 		}
+	}
+	for _, h := range pl.Site.Hosts {
+		if bids := requests[h.Name]; len(bids) > 0 {
+			pl.serve(h.Name, bids, blocked[h.Name])
+		}
+	}
+	for _, b := range firstBoots {
+		// It can wait for a quieter moment; at worst its class boots it.
+		if reason, _ := pl.room().refuses(b); reason == "" && pl.queued[b.task.Pod.Host] == 0 {
+			pl.admitBid(b)
+		} else {
+			pl.refuse(b)
+		}
+	}
+	return batch
+}
+
+// serve grants a host's requests. None passes a pod whose room was promised, if one is waiting ahead.
+func (pl *planner) serve(host string, bids []*bid, ahead Target) {
+	room, now := pl.room(), since(pl.Now)
+	bids = slices.DeleteFunc(bids, func(b *bid) bool {
+		reason, refusal := room.refuses(b)
+		return reason != "" && room.hopeless(b, refusal) && !pl.deny(b, reason, refusal)
+	})
+	s := room.requestScheduler(host, len(bids))
+	for i, b := range bids {
+		job := sched.Job{ID: i, Group: b.task.Pod.Lab, Demand: vector(pl.needs(b)), Since: since(b.arrived)}
+		for _, start := range b.starts {
+			job.Left = max(job.Left, start.lease, start.machine.Lease.Until.Sub(pl.Now))
+		}
+		s.Wait(job)
+	}
+	s.Admit(now, func(job sched.Job) bool {
+		reason, _ := room.refuses(bids[job.ID])
+		if reason == "" && ahead.Lab == "" {
+			pl.admitBid(bids[job.ID])
+		}
+		return bids[job.ID].over
+	})
+	for _, job := range s.Queue(now) {
+		b := bids[job.ID]
+		reason, refusal := room.refuses(b)
+		switch over := room.overQuota(job.Group, pl.needs(b)); {
+		case over:
+			reason, refusal = "its lab has reached its quota", nil
+		case ahead.Lab != "":
+			reason, refusal = "behind "+ahead.String(), nil
+		default:
+			ahead = b.task.Pod.Target()
+		}
+		pl.deny(b, cmp.Or(reason, "its turn has not come"), refusal)
 	}
 }
 
-// refuse files a bid's task without its starts. Asking for more time does not
-// keep a machine running once its own is up.
-func (pl *planner) refuse(b *bid) {
+// admitBid gives a bid its room. It starts once any batch pods that are in the way have gone.
+func (pl *planner) admitBid(b *bid) {
 	p := &b.task.Pod
-	for _, s := range b.starts {
-		m := s.machine
-		if s.action == Extend && !pl.Now.Before(m.Lease.Until) && !pl.rule(p, m).wish.Run() && pl.pause(p.Target()).Wish == "" {
-			d, _ := pl.domain(p, m)
-			pl.stop(b.task, m, d, pl.rest(p, m))
-		}
+	if b.over = true; pl.room().lend(b) {
+		pl.dispatch(b)
+		return
 	}
-	pl.file(b.task, false)
+	pl.refuse(b)
+	if b.cause != FirstBoot {
+		pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: "it is waiting for batch pods to give way", Remedy: "see vclab events for why they have not"})
+	}
 }
 
-// needs is what the bid's machines would take that they do not have already.
-func (pl *planner) needs(b *bid) (r inventory.Resources) {
-	for _, s := range b.starts {
-		if d, _ := pl.domain(&b.task.Pod, s.machine); !d.Power.Active() {
-			r = r.Add(s.machine.Hardware.running())
-		}
-	}
-	return r
+func (pl *planner) dispatch(b *bid) {
+	starting := pl.needs(b) != inventory.Resources{}
+	b.over, b.task.Spare = true, b.cause == Batch
+	pl.launch(b)
+	pl.file(b.task, starting)
 }
 
-// launch adds the steps of a bid that has been granted.
-func (pl *planner) launch(b *bid) {
-	t := b.task
-	t.Prime = b.cause == FirstBoot
-	for _, s := range b.starts {
-		m := s.machine
-		m.grant(s.desire, pl.Now)
-		if s.action == Extend {
-			t.change(Extend, m.Name)
-			continue
-		}
-		restarts, resumed := m.Boot.Restarts, s.action == Resume
-		if s.restart {
-			restarts = append(slices.Clone(restarts[max(len(restarts)-restartLimit+1, 0):]), pl.Now)
-			t.change(Restart, m.Name)
-		}
-		whole := pl.hosts[t.Pod.Host].Limits.Usable(pl.Surveys[t.Pod.Host])
-		m.Boot = Boot{
-			Requested: s.arrived, Cause: s.cause, Bell: s.bell, Resumed: resumed, Answered: m.Boot.Answered && resumed, Restarts: restarts,
-			CPUShare:    float64(m.Hardware.Size.CPUs) / float64(max(whole.CPUs, 1)),
-			MemoryShare: float64(m.Hardware.Size.Memory) / float64(max(whole.Memory, 1)),
-		}
-		m.Used = true
-		t.step(s.action, m.Name)
+// deny holds a bid that gets no room, and says whether it is queued for some.
+func (pl *planner) deny(b *bid, reason string, refusal placement.Refusal) bool {
+	p := &b.task.Pod
+	pl.refuse(b)
+	if pl.needs(b) == (inventory.Resources{}) || pl.room().hopeless(b, refusal) {
+		pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: reason, Refusal: refusal, Remedy: "ask for less, or free some room on that host"})
+		return false
 	}
+	pl.queued[p.Host]++
+	pl.plan.Queue = append(pl.plan.Queue, Waiting{p.Target(), p.Host, pl.queued[p.Host], b.cause, b.arrived, reason, refusal})
+	pl.hold(Hold{
+		Target: p.Target(), Host: p.Host, Queued: b.cause == OnRequest, Reason: "it is queued: " + reason, Refusal: refusal,
+		Remedy: "none needed: apply starts it when there is room. See vclab queue; vclab stop withdraws it",
+	})
+	return true
 }
 
 // clock writes a time as the site's people would.

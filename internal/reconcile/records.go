@@ -81,6 +81,8 @@ type Pod struct {
 	// networks may still be on the host.
 	Unplugged []NIC `json:"unplugged,omitempty"`
 
+	// Stint is set once it has been a batch pod.
+	Stint Stint `json:"stint,omitzero"`
 	// Move is set while one is open. It is only ever replaced.
 	Move   *Move   `json:"move,omitempty"`
 	Moved  Attempt `json:"moved,omitzero"`

@@ -93,6 +93,8 @@ func (v *view) remark(p *Pod, m *Machine) string {
 		return "stopped by " + i.By
 	case i.Wish != "" && !i.Wish.Run():
 		return "stopped by " + i.By + " until " + v.clock(i.Until)
+	case v.batch(p) && !p.Stint.Arrived.IsZero():
+		return v.batchNote(p)
 	case m.Boot.Idled:
 		return "it was idle"
 	case !m.Boot.Halted.IsZero():

@@ -16,6 +16,7 @@ func (pl *planner) steps(t *Task) []start {
 		t.step(Unplug, "")
 	}
 	pl.idle(t)
+	pl.clockIn(t)
 	var starts []start
 	for i := range p.Machines {
 		m := &p.Machines[i]
