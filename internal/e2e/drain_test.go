@@ -66,6 +66,14 @@ while usleep 50000; do
 done >/dev/null 2>>/tmp/bad &
 `
 
+// audit prints what the writer has found wrong, and if that has died or hangs, what shows why.
+const audit = `: >/tmp/audit
+if ! timeout 60 sh -c 'while [ -e /tmp/audit ]; do usleep 50000; done'; then
+  echo "the writer has stopped; disk requests in flight: $(cat /sys/block/vda/inflight)"
+  ps -o pid,stat,args | grep -v '\['; dmesg | tail
+fi
+cat /tmp/bad`
+
 // grows is a command that waits for three more lines in a file.
 func grows(file string) string {
 	return fmt.Sprintf(`n=$(wc -l <%s); until [ $(wc -l <%[1]s) -ge $((n + 3)) ]; do usleep 50000; done`, file)
@@ -115,7 +123,7 @@ func TestDrainMovesAClassAtWorkAndRestoreBringsItBack(t *testing.T) {
 	wantWorkIntact := func(t *testing.T) {
 		for _, target := range []string{router, client} {
 			d := s.machine(target)
-			equal(t, target+"'s bad blocks", s.sh(d, ": >/tmp/audit; while [ -e /tmp/audit ]; do usleep 50000; done; cat /tmp/bad"), "")
+			equal(t, target+"'s bad blocks", s.sh(d, audit), "")
 			equal(t, target+"'s base", s.sh(d, fmt.Sprintf("dd if=/dev/vda bs=1M skip=%d iflag=direct status=none | md5sum | cut -c-32", baseSize/mib-1)), baseSum)
 		}
 		equal(t, "numbers out of sequence", s.sh(s.machine(router), grows("/tmp/heard")+"; sed '$d' /tmp/heard | awk '$0 != NR'"), "")
