@@ -2,6 +2,7 @@ package chart
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -15,7 +16,7 @@ type Tick struct {
 	Label string
 }
 
-// Axis is a vertical axis. It runs from 0 to a round number.
+// Axis is an axis of numbers. A vertical one runs from 0 to a round number.
 type Axis struct {
 	// Unit follows each number, as in "%" or " s".
 	Unit string
@@ -43,6 +44,11 @@ func (a Axis) ticks(highest float64) []Tick {
 		ticks = append(ticks, Tick{i * step, strconv.FormatFloat(i*step, 'f', -1, 32) + a.Unit})
 	}
 	return ticks
+}
+
+// Ticks labels round numbers from 0 up to highest, for a horizontal axis that ends there.
+func (a Axis) Ticks(highest float64) []Tick {
+	return slices.DeleteFunc(a.ticks(highest), func(t Tick) bool { return t.At > highest })
 }
 
 // At is the place of a time on a horizontal axis.

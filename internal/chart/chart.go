@@ -16,7 +16,13 @@ var style string
 // Style is what a page must hold, once, for its charts. They are light or dark as it is.
 func Style() template.CSS { return template.CSS(style) }
 
-// Tone is the colour of a series. All can be told apart with any common colour blindness.
+//go:embed page.css
+var pageStyle string
+
+// PageStyle is Style and the look that all of vclab's pages share. A page's own rules follow it.
+func PageStyle() template.CSS { return template.CSS(pageStyle + style) }
+
+// Tone is the colour of a series. The first five can be told apart with any common colour blindness.
 type Tone int
 
 // The tones.
@@ -26,6 +32,9 @@ const (
 	Red
 	Green
 	Grey
+	Violet
+	Cyan
+	Pale // a background to the others
 )
 
 // Key names a series in the legend.
@@ -40,10 +49,15 @@ type canvas struct {
 	top float64
 }
 
-func begin(title string, y Axis, highest float64) *canvas {
+func open(title string) *canvas {
 	c := &canvas{}
 	title = html.EscapeString(title)
 	fmt.Fprintf(c, `<figure class="chart"><figcaption>%s</figcaption><div><svg role="img" aria-label="%[1]s">`, title)
+	return c
+}
+
+func begin(title string, y Axis, highest float64) *canvas {
+	c := open(title)
 	ticks := y.ticks(highest)
 	c.top = ticks[len(ticks)-1].At
 	for _, t := range ticks {

@@ -25,6 +25,8 @@ type Series struct {
 	// Step holds each value until the next point, and the last until the axis ends,
 	// and shades what is under it. Otherwise the points are marked, and joined by straight lines.
 	Step bool
+	// Bare leaves out the marks, for points that are many.
+	Bare bool
 }
 
 // Point is a value at a place.
@@ -78,6 +80,9 @@ func (l Lines) draw(c *canvas, s Series) {
 		return
 	}
 	fmt.Fprintf(c, `<path d="%s"/></svg>`, &path)
+	if s.Bare {
+		return
+	}
 	for _, p := range s.Points {
 		fmt.Fprintf(c, `<circle class="tone%d" cx="%.2f%%" cy="%.2f%%" r="2.5"/>`, s.Tone, l.x(p.X), c.y(p.Y))
 	}
