@@ -156,10 +156,10 @@ linters:
           files: ["**/internal/testbed/*.go", "!$test"]
           deny: *ours
         sim:
+          list-mode: lax
           files: ["**/internal/sim/*.go", "!$test"]
-          deny:
-            - { pkg: vclab/internal/bench, desc: "sim, bench and web never import each other" }
-            - { pkg: vclab/internal/web, desc: "sim, bench and web never import each other" }
+          allow: [vclab/sched, vclab/internal/chart]
+          deny: *ours
         bench:
           files: ["**/internal/bench/*.go", "!$test"]
           deny:

@@ -85,6 +85,6 @@ Exit codes: 0 done; 1 failed, or bad input; 3 partly done, or something is held;
 	group("Act on LAB[/SEAT[/MACHINE]]", a.startCommand(), a.stopCommand(), a.extendCommand(), a.consoleCommand(), a.accessCommand(), a.moveCommand())
 	group("Hosts", a.hostCommand(), a.rebalanceCommand())
 	group("Recover", a.trashCommand(), a.purgeCommand(), a.recoverCommand())
-	group("Measure", a.packCommand())
+	group("Measure", a.packCommand(), a.simulateCommand())
 	return root
 }

@@ -13,4 +13,6 @@ type Job struct {
 	Lab string
 	// Slots is how many it needs at once. 0 is 1.
 	Slots int
+	// Line is where a jobs file gives it, or 0.
+	Line int
 }
