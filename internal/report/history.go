@@ -15,11 +15,27 @@ type Period struct {
 // Holds is whether t is in the period.
 func (p Period) Holds(t time.Time) bool { return !t.Before(p.Since) && t.Before(p.Until) }
 
+// overlap is how much of a stretch of time is in the period.
+func (p Period) overlap(from, to int64) time.Duration {
+	return time.Duration(max(min(to, p.Until.UnixNano())-max(from, p.Since.UnixNano()), 0))
+}
+
 // History is what was recorded, in any order.
 type History struct {
 	Boots  []Boot
 	Bells  []Bell
 	Sleeps []Sleep
+	Turns  []Turn
+}
+
+// Turn is one spell of a batch pod on its host. Its Began is set as soon as it runs.
+type Turn struct {
+	reconcile.Turn
+	Pod, Lab, Host string
+	// Arrived is that of its job, and Queued when the wait for this turn began.
+	Arrived, Queued, Ready time.Time
+	// Share is the pod's dominant share of its host.
+	Share, Scarcity float64
 }
 
 // Sleep is a time for which a host was powered down. Until is zero while it lasts.

@@ -9,13 +9,16 @@ import (
 	"vclab/internal/report"
 )
 
-// History returns the bells and sleeps of a period that is over, and the boots that bear on it or on them.
+// History returns the bells, sleeps and turns of a period that is over, and the boots that bear on it or on them.
 func (s *Store) History(p report.Period) (h report.History, err error) {
 	err = s.read(func(tx *sql.Tx) error {
 		if h.Bells, err = readBells(tx, p); err != nil {
 			return err
 		}
 		if h.Sleeps, err = readSleeps(tx, p); err != nil {
+			return err
+		}
+		if h.Turns, err = readTurns(tx, p); err != nil {
 			return err
 		}
 		// A pod may be late for the period's last session after the period's end.

@@ -122,7 +122,7 @@ func (s *Store) PutHost(h reconcile.HostRecord) error {
 	return s.write(func(tx *sql.Tx) error { return putDoc(tx, "hosts", h.Name, h) })
 }
 
-// PutPods stores pods, the times of their latest boots and some events, all or
+// PutPods stores pods, the times of their latest boots and turns, and some events, all or
 // none. A pod of which nothing is left is forgotten.
 func (s *Store) PutPods(pods []reconcile.Pod, events []Event) error {
 	return s.write(func(tx *sql.Tx) error {
@@ -150,7 +150,10 @@ func putPod(tx *sql.Tx, p *reconcile.Pod) error {
 			err = putBoot(tx, p, &p.Machines[i])
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return putTurns(tx, p)
 }
 
 // putBoot keeps the history of boots in step with a machine's latest.
@@ -185,7 +188,8 @@ func inherit(tx *sql.Tx, l *reconcile.Lab) error {
 	var pending bool
 	err := tx.QueryRow("SELECT EXISTS (SELECT 1 FROM pods WHERE lab = ?)", l.RenamedFrom).Scan(&pending)
 	if err == nil && pending {
-		_, err = tx.Exec("UPDATE boots SET lab = ?1 WHERE lab = ?2; UPDATE OR IGNORE sessions SET lab = ?1 WHERE lab = ?2", l.Name, l.RenamedFrom)
+		_, err = tx.Exec(`UPDATE boots SET lab = ?1 WHERE lab = ?2; UPDATE turns SET lab = ?1 WHERE lab = ?2;
+			UPDATE OR IGNORE sessions SET lab = ?1 WHERE lab = ?2`, l.Name, l.RenamedFrom)
 	}
 	return err
 }

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// History is how long boots, sessions, sleeps and events are kept.
+	// History is how long boots, turns, sessions, sleeps and events are kept.
 	History = 400 * 24 * time.Hour
 	// keptRuns is enough for a median that one outage cannot move.
 	keptRuns = 12
@@ -72,6 +72,7 @@ func toll(tx *sql.Tx, l *reconcile.Lab, since, now time.Time) error {
 
 func prune(tx *sql.Tx, now time.Time) error {
 	_, err := tx.Exec(`DELETE FROM boots WHERE released BETWEEN 1 AND ?1; DELETE FROM sessions WHERE bell < ?1;
+		DELETE FROM turns WHERE max(granted, ended) <= ?1 AND (ended != 0 OR pod NOT IN (SELECT id FROM pods));
 		DELETE FROM sleeps WHERE awake BETWEEN 1 AND ?1; DELETE FROM events WHERE at < ?1`, nanos(now.Add(-History)))
 	if err != nil {
 		return err
