@@ -161,10 +161,10 @@ linters:
           allow: [vclab/sched, vclab/internal/chart]
           deny: *ours
         bench:
+          list-mode: lax
           files: ["**/internal/bench/*.go", "!$test"]
-          deny:
-            - { pkg: vclab/internal/sim, desc: "sim, bench and web never import each other" }
-            - { pkg: vclab/internal/web, desc: "sim, bench and web never import each other" }
+          allow: [vclab/inventory, vclab/hypervisor, vclab/internal/chart]
+          deny: *ours
         web:
           files: ["**/internal/web/*.go", "!$test"]
           deny:
