@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"vclab/internal/bench"
 )
 
 // exitCode ends the program once all that there is to say has been said.
@@ -25,7 +27,10 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
-func main() { os.Exit(run()) }
+func main() {
+	bench.TakeOver()
+	os.Exit(run())
+}
 
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -85,6 +90,6 @@ Exit codes: 0 done; 1 failed, or bad input; 3 partly done, or something is held;
 	group("Act on LAB[/SEAT[/MACHINE]]", a.startCommand(), a.stopCommand(), a.extendCommand(), a.consoleCommand(), a.accessCommand(), a.moveCommand())
 	group("Hosts", a.hostCommand(), a.rebalanceCommand())
 	group("Recover", a.trashCommand(), a.purgeCommand(), a.recoverCommand())
-	group("Measure", a.packCommand(), a.simulateCommand())
+	group("Measure", a.packCommand(), a.simulateCommand(), a.benchCommand())
 	return root
 }
