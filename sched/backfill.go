@@ -30,11 +30,6 @@ func (s *Scheduler) expect(e *entry) {
 }
 
 func (s *Scheduler) forget(e *entry) {
-	// It is nearly always the first, and then nothing need move.
-	if s.ends[0].id == e.ID && len(s.ends) > 1 {
-		s.ends = s.ends[1:]
-		return
-	}
 	i, _ := slices.BinarySearchFunc(s.ends, end{s.endOf(e.Turn), e.ID}, end.compare)
 	s.ends = slices.Delete(s.ends, i, i+1)
 }

@@ -36,14 +36,13 @@ func (h *heap) push(it item) {
 	s[i] = it
 }
 
-func (h *heap) pop() item {
+func (h *heap) pop() {
 	s, n := *h, len(*h)-1
-	top, last := s[0], s[n]
+	last := s[n]
 	s[n], *h = item{}, s[:n]
 	if n > 0 {
 		h.sink(0, last)
 	}
-	return top
 }
 
 func (h *heap) sink(i int, it item) {
@@ -75,12 +74,17 @@ func (h *heap) sweep() {
 type line struct {
 	// Most jobs join in order, and those need no heap.
 	sorted []item
-	rest   heap
+	// gone is how many of sorted have been dropped.
+	gone int
+	rest heap
 	// aside holds those that were passed over, until restore.
 	aside []item
 }
 
 func (l *line) push(it item) {
+	if 2*l.gone >= len(l.sorted) {
+		l.sorted, l.gone = slices.Delete(l.sorted, 0, l.gone), 0
+	}
 	if n := len(l.sorted); n == 0 || !it.before(&l.sorted[n-1]) {
 		l.sorted = append(l.sorted, it)
 		return
@@ -90,11 +94,11 @@ func (l *line) push(it item) {
 
 // front returns the first job that waits and was not passed over. Its entry is nil if there is none.
 func (l *line) front() item {
-	for len(l.sorted)+len(l.rest) > 0 {
+	for len(l.sorted) > l.gone || len(l.rest) > 0 {
 		var it item
-		inOrder := len(l.rest) == 0 || len(l.sorted) > 0 && l.sorted[0].before(&l.rest[0])
+		inOrder := len(l.rest) == 0 || len(l.sorted) > l.gone && l.sorted[l.gone].before(&l.rest[0])
 		if inOrder {
-			it = l.sorted[0]
+			it = l.sorted[l.gone]
 		} else {
 			it = l.rest[0]
 		}
@@ -105,7 +109,7 @@ func (l *line) front() item {
 			l.aside = append(l.aside, it)
 		}
 		if inOrder {
-			l.sorted[0], l.sorted = item{}, l.sorted[1:]
+			l.sorted[l.gone], l.gone = item{}, l.gone+1
 		} else {
 			l.rest.pop()
 		}

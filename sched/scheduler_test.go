@@ -26,14 +26,14 @@ func pool(c sched.Config, slots int64, jobs ...sched.Job) *sched.Scheduler {
 	return s
 }
 
-func admits(t *testing.T, s *sched.Scheduler, now time.Duration, want ...int) {
+func admits(t *testing.T, s *sched.Scheduler, want ...int) {
 	t.Helper()
 	var got []int
-	for _, turn := range s.Admit(now, nil) {
+	for _, turn := range s.Admit(0, nil) {
 		got = append(got, turn.ID)
 	}
 	if !slices.Equal(got, want) {
-		t.Fatalf("at %v, admitted %v, want %v", now, got, want)
+		t.Fatalf("admitted %v, want %v", got, want)
 	}
 }
 
@@ -63,8 +63,8 @@ func TestQueueIsInThePolicysOrderUntilAJobIsOverdue(t *testing.T) {
 }
 
 func TestOnlyWhatCannotDelayTheHeadBackfills(t *testing.T) {
-	admits(t, pool(sched.Config{}, 5, job(1, "", 2, 10*sec), job(2, "", 4, sec), job(3, "", 1, 99*sec), job(4, "", 1, 11*sec), job(5, "", 2, 10*sec)), 0, 1, 3, 5)
-	admits(t, pool(sched.Config{}, 5, job(1, "", 2, sched.Forever), job(2, "", 4, sec), job(3, "", 1, sec)), 0, 1)
+	admits(t, pool(sched.Config{}, 5, job(1, "", 2, 10*sec), job(2, "", 4, sec), job(3, "", 1, 99*sec), job(4, "", 1, 11*sec), job(5, "", 2, 10*sec)), 1, 3, 5)
+	admits(t, pool(sched.Config{}, 5, job(1, "", 2, sched.Forever), job(2, "", 4, sec), job(3, "", 1, sec)), 1)
 }
 
 func TestARefusedJobKeepsItsRoom(t *testing.T) {
@@ -83,7 +83,7 @@ func TestAJobOverQuotaBlocksNobody(t *testing.T) {
 			s.Wait(job(id, "a", 1, time.Minute))
 		}
 		s.Wait(job(100, "b", 2, time.Minute))
-		admits(t, s, 0, 100)
+		admits(t, s, 100)
 		if _, keeps := s.Expire(100, sec); !keeps {
 			t.Errorf("%s: it gave way to jobs that cannot start", p)
 		}
@@ -92,7 +92,7 @@ func TestAJobOverQuotaBlocksNobody(t *testing.T) {
 
 func TestAWrongEstimateEarnsOneExtension(t *testing.T) {
 	s := pool(sched.Config{Policy: sched.RRFinish, Quantum: 5 * sec}, 1, job(1, "", 1, 6*sec), job(2, "", 1, sec))
-	admits(t, s, 0, 1)
+	admits(t, s, 1)
 	if next, keeps := s.Expire(1, 5*sec); !keeps || !next.Extended || next.Until != 10*sec {
 		t.Fatalf("first got %+v", next)
 	}
@@ -192,7 +192,7 @@ func TestFairEqualisesDominantShares(t *testing.T) {
 		s.Wait(sched.Job{ID: id, Group: "memory", Demand: sched.Vector{1, 4}, Left: sched.Forever})
 		s.Wait(sched.Job{ID: 10 + id, Group: "processors", Demand: sched.Vector{3, 1}, Left: sched.Forever})
 	}
-	admits(t, s, 0, 0, 10, 1, 11, 2)
+	admits(t, s, 0, 10, 1, 11, 2)
 }
 
 func TestQuantumInvertsEfficiency(t *testing.T) {
