@@ -145,6 +145,10 @@ func (a *app) printReport(r report.Report, f reportFlags) error {
 	}
 	fmt.Fprintf(a.stdout, "\n%s:\n", plain(r.HostNote()))
 	a.printReportTable(r.HostTable())
+	if r.Sharing != nil {
+		fmt.Fprintf(a.stdout, "\n%s.\n", r.Sharing.Summary())
+		a.printReportTable(r.Sharing.Table())
+	}
 	if r.Saved != nil {
 		fmt.Fprintf(a.stdout, "\n%s:\n", r.Saved.Summary())
 		a.printReportTable(r.Saved.Table())

@@ -14,8 +14,8 @@ var pageSource string
 
 type page struct {
 	Report
-	ChartStyle template.CSS
-	Charts     []template.HTML
+	Style  template.CSS
+	Charts []template.HTML
 }
 
 // WriteHTML writes the report as one page that needs nothing else.
@@ -25,7 +25,7 @@ func (r Report) WriteHTML(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	p := page{Report: r, ChartStyle: chart.Style()}
+	p := page{Report: r, Style: chart.PageStyle()}
 	for _, c := range []struct {
 		kind  inventory.Resource
 		title string

@@ -26,6 +26,17 @@ type History struct {
 	Bells  []Bell
 	Sleeps []Sleep
 	Turns  []Turn
+	Waits  []Wait
+}
+
+// Wait is a batch pod's, or a request's, that is still going on.
+type Wait struct {
+	Pod, Lab string
+	Cause    reconcile.Cause
+	// Arrived is that of a batch pod's job.
+	Arrived, Since time.Time
+	// Share is 0 if the pod has never run.
+	Share float64
 }
 
 // Turn is one spell of a batch pod on its host. Its Began is set as soon as it runs.

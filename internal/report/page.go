@@ -15,8 +15,8 @@ var pageSource string
 
 type page struct {
 	Report
-	ChartStyle template.CSS
-	Total      Readiness
+	Style template.CSS
+	Total Readiness
 	// Bells counts the sessions, and Perfect those at which every pod was ready.
 	Bells, Perfect int
 }
@@ -28,7 +28,7 @@ func (r Report) WriteHTML(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	p := page{Report: r, ChartStyle: chart.Style()}
+	p := page{Report: r, Style: chart.PageStyle()}
 	for _, l := range r.Labs {
 		p.Total.add(l.Readiness)
 		p.Bells += len(l.Sessions)

@@ -16,6 +16,8 @@ type Report struct {
 	Period
 	Labs  []Lab  `json:"labs"`
 	Hosts []Host `json:"hosts"`
+	// Sharing is nil if no batch pod or request wanted room.
+	Sharing *Sharing `json:"sharing,omitempty"`
 	// Saved is nil if no host slept.
 	Saved *Savings `json:"saved,omitempty"`
 	// Only names the labs to which everything is limited, the hosts' use included.
@@ -86,7 +88,19 @@ func New(h History, s Scope) Report {
 			hosts[b.Host] = append(hosts[b.Host], b)
 		}
 	}
-	r := Report{Site: s.Site, Period: s.Period, Labs: []Lab{}, Hosts: []Host{}, Saved: savings(h.Sleeps, s), Only: s.Only}
+	for i := range h.Turns {
+		if t := &h.Turns[i]; s.covers(t.Lab) {
+			l := lab(t.Lab)
+			l.turns = append(l.turns, t)
+		}
+	}
+	for _, w := range h.Waits {
+		if s.covers(w.Lab) {
+			l := lab(w.Lab)
+			l.waits = append(l.waits, w)
+		}
+	}
+	r := Report{Site: s.Site, Period: s.Period, Labs: []Lab{}, Hosts: []Host{}, Sharing: sharing(h, s), Saved: savings(h.Sleeps, s), Only: s.Only}
 	for _, name := range slices.Sorted(maps.Keys(labs)) {
 		if l := labs[name].sum(name, s); len(l.Sessions)+len(l.Starts) > 0 {
 			r.Labs = append(r.Labs, l)
@@ -101,6 +115,8 @@ func New(h History, s Scope) Report {
 type labHistory struct {
 	bells []Bell
 	pods  map[string][]*Boot
+	turns []*Turn
+	waits []Wait
 }
 
 func (h *labHistory) sum(name string, s Scope) Lab {
@@ -110,13 +126,19 @@ func (h *labHistory) sum(name string, s Scope) Lab {
 		up := uptime(h.pods[id])
 		roll.call(up)
 		for _, r := range runs(h.pods[id], up) {
-			if !s.Holds(r.dated()) {
+			// A batch pod's boots are its slices; it is timed by the job.
+			if !s.Holds(r.dated()) || r.cause == reconcile.Batch {
 				continue
 			}
 			byCause[r.cause] = byCause[r.cause].with(r)
 			if r.cause == reconcile.ForClass {
 				byBell[r.bell.UnixNano()] = byBell[r.bell.UnixNano()].with(r)
 			}
+		}
+	}
+	for _, r := range batchRuns(h.turns, h.waits) {
+		if s.Holds(r.dated()) {
+			byCause[r.cause] = byCause[r.cause].with(r)
 		}
 	}
 	l := Lab{Name: name, Readiness: roll.total(), Sessions: []Session{}, Starts: []Starts{}}

@@ -13,7 +13,7 @@ import (
 type run struct {
 	cause reconcile.Cause
 	bell  time.Time
-	// ready and released may be never.
+	// ready and released may be never, and so is the dispatched of a batch job that may wait again.
 	arrived, dispatched, ready, released int64
 	weight                               float64
 }

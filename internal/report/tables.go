@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -113,6 +114,35 @@ func (r Report) HostNote() string {
 		whose += " of " + strings.Join(r.Only, ", ")
 	}
 	return "Share of what each host may promise that was held by " + whose
+}
+
+// Summary says how much of what was wanted was had, and how evenly.
+func (s Sharing) Summary() string {
+	text := "Batch pods and requests had " + percent(s.Satisfied) + " of the time that they wanted"
+	if s.Fairness != nil {
+		text += fmt.Sprintf("; fairness %.2f across %d seats, where 0 is even", *s.Fairness, s.Seats)
+	}
+	if s.Waiting > 0 {
+		text += fmt.Sprintf("; %d still waiting", s.Waiting)
+	}
+	return text
+}
+
+// Table has a row for each host on which batch pods ran, and one for all if there are several.
+func (s Sharing) Table() Table {
+	t := Table{{"Host", "Switches", "Median cost", "Worst cost", "Work", "Switching", "Efficiency"}}
+	rows := s.Hosts
+	if len(rows) > 1 {
+		rows = append(slices.Clip(rows), HostSwitching{"all hosts", *s.Switching})
+	}
+	for _, h := range rows {
+		median, worst := "-", "-"
+		if h.Cost != nil {
+			median, worst = length(h.Cost.P50), length(h.Cost.Worst)
+		}
+		t = append(t, []string{h.Name, strconv.Itoa(h.Switches), median, worst, length(h.Work), length(h.Overhead), percent(h.Efficiency)})
+	}
+	return t
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }

@@ -27,6 +27,9 @@ func (r Report) Tidy() Table {
 		of.use("cpus", h.CPUs)
 		of.use("memory", h.Memory)
 	}
+	if r.Sharing != nil {
+		subject{table: &t}.sharing(*r.Sharing)
+	}
 	if r.Saved != nil {
 		subject{table: &t}.saving(r.Saved.Saving)
 		for _, h := range r.Saved.Hosts {
@@ -52,6 +55,29 @@ func (s subject) count(measure string, n int) { s.add(measure, "count", float64(
 func (s subject) use(measure string, u Use) {
 	s.add(measure, "mean", u.Mean)
 	s.add(measure, "peak", u.Peak)
+}
+
+func (s subject) sharing(sh Sharing) {
+	s.count("still_waiting", sh.Waiting)
+	s.add("satisfied_demand", "share", sh.Satisfied)
+	if sh.Fairness != nil {
+		s.add("fairness", "variation", *sh.Fairness)
+	}
+	if sh.Switching != nil {
+		s.switching(*sh.Switching)
+	}
+	for _, h := range sh.Hosts {
+		s.host = h.Name
+		s.switching(h.Switching)
+	}
+}
+
+func (s subject) switching(sw Switching) {
+	s.count("switches", sw.Switches)
+	s.figures(measure{"switch_cost", sw.Cost})
+	s.add("work", "total_s", sw.Work)
+	s.add("switching", "total_s", sw.Overhead)
+	s.add("efficiency", "share", sw.Efficiency)
 }
 
 func (s subject) saving(saved Saving) {

@@ -60,7 +60,9 @@ func (s *samples) with(r run) *samples {
 	if r.ready == never {
 		return s
 	}
-	s.waiting.add(r.dispatched-r.arrived, r.weight)
+	if r.dispatched != never {
+		s.waiting.add(r.dispatched-r.arrived, r.weight)
+	}
 	s.response.add(r.ready-r.arrived, r.weight)
 	if r.released != never {
 		s.turnaround.add(r.released-r.arrived, r.weight)

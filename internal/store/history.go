@@ -9,7 +9,7 @@ import (
 	"vclab/internal/report"
 )
 
-// History returns the bells, sleeps and turns of a period that is over, and the boots that bear on it or on them.
+// History returns the bells, sleeps, turns and waits of a period that is over, and the boots that bear on it or on them.
 func (s *Store) History(p report.Period) (h report.History, err error) {
 	err = s.read(func(tx *sql.Tx) error {
 		if h.Bells, err = readBells(tx, p); err != nil {
@@ -19,6 +19,9 @@ func (s *Store) History(p report.Period) (h report.History, err error) {
 			return err
 		}
 		if h.Turns, err = readTurns(tx, p); err != nil {
+			return err
+		}
+		if h.Waits, err = readWaits(tx, p); err != nil {
 			return err
 		}
 		// A pod may be late for the period's last session after the period's end.

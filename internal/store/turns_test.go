@@ -61,3 +61,24 @@ func TestTurnsAreRenamedAndPruned(t *testing.T) {
 		t.Errorf("after the pruning: %+v", turns)
 	}
 }
+
+func TestWaitsAreOfPodsThatWantRoom(t *testing.T) {
+	s := create(t, t.TempDir())
+	must(t, s.Accept(&reconcile.Records{Labs: []reconcile.Lab{{Lab: lab.Lab{Name: "render", Batch: true}}}}))
+	pods := []reconcile.Pod{batchPod("new"), batchPod("out"), batchPod("runs"), batchPod("done"), batchPod("stopped"), batchPod("asked")}
+	pods[1].Stint.Last = reconcile.Turn{Granted: second(1), Began: second(2), Ended: second(9), Yielded: true}
+	pods[2].Stint.Turn.Granted, pods[3].Stint.Halted = second(1), true
+	must(t, s.PutPods(pods, nil))
+	_, err := s.Ask([]reconcile.Intent{
+		{Wish: reconcile.WishSave, Target: pods[4].Target(), At: second(3)},
+		{Wish: reconcile.WishStart, Target: pods[5].Target(), At: second(4), For: time.Hour},
+	})
+	must(t, err)
+	got := map[string]time.Time{}
+	for _, w := range history(t, s, firstBell, second(100)).Waits {
+		got[w.Pod+" "+string(w.Cause)] = w.Since
+	}
+	if diff := cmp.Diff(map[string]time.Time{"pnew batch": second(0), "pout batch": second(9), "pasked request": second(4)}, got); diff != "" {
+		t.Error(diff)
+	}
+}
