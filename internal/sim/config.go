@@ -19,8 +19,8 @@ const (
 	MaxLabs    = 1000
 	MaxSlots   = 100_000
 	MaxWorkers = 256
-	// MaxSteps is about a minute's work.
-	MaxSteps = 300_000_000
+	// MaxSteps is a minute or two of work.
+	MaxSteps = 200_000_000
 
 	maxBurst           = year
 	maxArrival         = 100 * year

@@ -164,10 +164,6 @@ func (h header) readRows(body string) ([]Job, error) {
 	var marks decimalMarks
 	labs := map[string]string{}
 	in := newCSV(body, h.separator)
-	in.Comment = '#'
-	if h.at[lab] == 0 || !slices.Contains(h.at[:], 0) {
-		in.Comment = 0 // a name or a number in the first column may begin with one
-	}
 	for {
 		cells, err := in.Read()
 		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
@@ -181,7 +177,7 @@ func (h header) readRows(body string) ([]Job, error) {
 		for len(cells) > 0 && cells[len(cells)-1] == "" {
 			cells = cells[:len(cells)-1]
 		}
-		if len(cells) == 0 || h.repeatedIn(cells) {
+		if len(cells) == 0 || h.isComment(cells[0]) || h.repeatedIn(cells) {
 			continue
 		}
 		line, _ = in.FieldPos(0)
@@ -205,6 +201,11 @@ func (h header) readRows(body string) ([]Job, error) {
 		return nil, err
 	}
 	return jobs, nil
+}
+
+// isComment needs the space, or a spreadsheet's #N/A would drop its job unnoticed.
+func (h header) isComment(first string) bool {
+	return (h.at[arrival] == 0 || h.at[burst] == 0) && strings.HasPrefix(first+" ", "# ")
 }
 
 // repeatedIn spots the header of a second file that was joined to the first.

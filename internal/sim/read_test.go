@@ -52,6 +52,7 @@ var faults = map[string]string{
 	clean + "\n4\n":                 "jobs:5: burst is missing",
 	clean + "4,NaN\n":               `jobs:4: burst is "NaN", which is not a plain number`,
 	clean + "-4,1\n":                `jobs:4: arrival is "-4", which is negative`,
+	clean + "#N/A,1\n":              `jobs:4: arrival is "#N/A"`,
 	clean + "4,0\n":                 `jobs:4: burst is "0"`,
 	clean + "4,1e999\n":             "jobs:4: burst is \"1e999\", which is more than 365 days",
 	clean + "4,1,5\n":               "jobs:4: there are 3 values under 2 headings",

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -159,9 +160,24 @@ func TestSpeedScalesTimeUnderEveryPolicy(t *testing.T) {
 	}
 }
 
+// soonest tries every way of placing the jobs, and returns the earliest end that is before limit.
+func soonest(longestFirst []time.Duration, speeds, ends []float64, limit float64) float64 {
+	if len(longestFirst) == 0 {
+		return slices.Max(ends)
+	}
+	for i, was := range ends {
+		if ends[i] += longestFirst[0].Seconds() / speeds[i]; slices.Max(ends) < limit {
+			limit = soonest(longestFirst[1:], speeds, ends, limit)
+		}
+		ends[i] = was
+	}
+	return limit
+}
+
 func TestTreeEndsWithinATenthOfTheLowerBound(t *testing.T) {
-	worst := 0.0
-	for seed := range uint64(1000) {
+	const cases = 2000
+	sum, missed := 0.0, 0
+	for seed := range uint64(cases) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		speeds := make([]float64, 2+random.IntN(15))
 		for i := range speeds {
@@ -172,12 +188,18 @@ func TestTreeEndsWithinATenthOfTheLowerBound(t *testing.T) {
 			lengths[i] = time.Duration(float64(time.Minute) * math.Exp(random.NormFloat64()))
 		}
 		r := run(t, atOnce(lengths...), sim.Config{Policy: sched.Tree, Speeds: speeds})
-		ratio := r.Makespan / sched.LowerBound(lengths, speeds).Seconds()
-		if worst = max(worst, ratio); ratio < 0.999999 || ratio > 1.1 {
+		bound := sched.LowerBound(lengths, speeds).Seconds()
+		if sum += r.Makespan / bound; r.Makespan > 1.1*bound {
+			// A few very long jobs can put that bound out of any schedule's reach.
+			slices.Sort(lengths)
+			slices.Reverse(lengths)
+			bound, missed = max(bound, soonest(lengths[:8], speeds, make([]float64, len(speeds)), r.Makespan)), missed+1
+		}
+		if ratio := r.Makespan / bound; ratio < 0.999999 || ratio > 1.1 {
 			t.Errorf("seed %d: %d jobs on %d workers take %.3f times the bound", seed, len(lengths), len(speeds), ratio)
 		}
 	}
-	t.Logf("at worst %.3f times the bound", worst)
+	t.Logf("%.4f times the simple bound on average; over 1.1 in %d of %d cases", sum/cases, missed, cases)
 }
 
 func TestWhatCannotBeSimulatedIsRefused(t *testing.T) {
@@ -214,6 +236,15 @@ func TestPageIsSmallAndEscaped(t *testing.T) {
 	}
 }
 
+// processorTime is steadier than the clock on a busy machine.
+func processorTime(b *testing.B) time.Duration {
+	var used syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &used); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
+}
+
 // BenchmarkRun has a queue that stays short, and one that holds nearly every job.
 func BenchmarkRun(b *testing.B) {
 	for _, load := range []float64{0.8, 1000} {
@@ -222,9 +253,11 @@ func BenchmarkRun(b *testing.B) {
 				b.Run(fmt.Sprintf("load=%v/%s/%d", load, policy, n), func(b *testing.B) {
 					jobs := sim.Generate(n, 16, load, 1)
 					b.ReportAllocs()
+					before := processorTime(b)
 					for b.Loop() {
 						run(b, jobs, sim.Config{Policy: sched.Policy(policy), Slots: 16, Quantum: 18 * sec, SwitchCost: 2 * sec})
 					}
+					b.ReportMetric((processorTime(b)-before).Seconds()/float64(b.N), "cpu-s/op")
 				})
 			}
 		}
