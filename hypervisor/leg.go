@@ -20,7 +20,9 @@ const (
 	fullSpeed = math.MaxInt64 >> 20
 	// synchronousSince is the first libvirt that can mirror a guest's writes as they are made.
 	synchronousSince = 8_000_000
-	portTries        = 8
+	// mindfulSince is the first QEMU whose emulation notes every write during a migration.
+	mindfulSince = 9_000_000
+	portTries    = 8
 )
 
 // leg takes one machine through libvirt's five phases: Begin, Perform and
@@ -35,6 +37,7 @@ type leg struct {
 	flags           libvirt.DomainMigrateFlags
 	cookie          []byte // from the last phase to the next
 	passage         passage
+	forgetful       bool // as in position
 	running         bool // when the move began
 
 	// What there is to undo.
@@ -132,11 +135,16 @@ func (l *leg) begin() (live string, err error) {
 		return "", err
 	}
 	l.running = s.is(libvirt.DomainRunning)
+	qemu, err := l.source.ConnectGetVersion()
+	if err != nil {
+		return "", err
+	}
+	l.forgetful = l.from.accel() == "tcg" && qemu < mindfulSince
 	if l.cookie, live, err = l.source.DomainMigrateBegin3Params(l.domain, l.params(), uint32(l.sourceFlags())); err != nil {
 		return "", err
 	}
 	l.begun = true
-	return live, l.source.DomainMigrateSetMaxDowntime(l.domain, unsigned(firstDowntime.Milliseconds()), 0)
+	return live, l.source.DomainMigrateSetMaxDowntime(l.domain, unsigned(l.origin().tempo().downtime.Milliseconds()), 0)
 }
 
 // listen starts the destination's QEMU. libvirt picks its ports well before it

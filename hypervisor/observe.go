@@ -197,8 +197,9 @@ var (
 		libvirt.DomainPausedStartingUp: inventory.Suspended,
 	}
 	runningReasons = map[libvirt.DomainRunningReason]inventory.Reason{
-		libvirt.DomainRunningRestored: inventory.Continued,
-		libvirt.DomainRunningMigrated: inventory.Continued,
+		libvirt.DomainRunningRestored:          inventory.Continued,
+		libvirt.DomainRunningMigrated:          inventory.Continued,
+		libvirt.DomainRunningMigrationCanceled: inventory.Reverted,
 	}
 )
 

@@ -17,6 +17,8 @@ const (
 	// A guest gets firstDowntime for freePasses over its memory, and then twice as much for each.
 	firstDowntime, lastDowntime = 10 * time.Millisecond, 5 * time.Second
 	freePasses, maxPasses       = 3, 40
+	// onePassDowntime lets a forgetful QEMU finish without a second pass.
+	onePassDowntime = 2 * time.Second
 	// A machine is held back while a sibling has a quarter more left to send, and lead on top.
 	lead      = 16 * inventory.MiB
 	heldSpeed = 1 // MiB/s
@@ -36,7 +38,13 @@ type position struct {
 	slowest inventory.Bytes
 	// waited is how long a sibling has stood still.
 	waited time.Duration
+	// forgetful is set for emulation before QEMU 9.0, which can miss a write to a page
+	// that it has just sent, and so corrupt a busy guest. Each pass after the first invites that.
+	forgetful bool
+	alone     bool
 }
+
+func (l *leg) origin() position { return position{forgetful: l.forgetful, alone: len(l.legs) == 1} }
 
 // tempo is what QEMU should be told.
 type tempo struct {
@@ -50,6 +58,10 @@ func (p position) tempo() tempo {
 	// Before its memory is on the way, libvirt may yet apply the speed to the disk, and for good.
 	if p.passes > 0 && p.waited == 0 && p.slowest > p.left+p.left/4+lead {
 		return tempo{speed: heldSpeed, downtime: time.Millisecond}
+	}
+	// With siblings, it must not finish before it can be held back.
+	if p.forgetful && (p.passes > 0 || p.alone) {
+		return tempo{speed: fullSpeed, downtime: onePassDowntime, suspend: p.passes > 1 || p.waited > straggle, giveUp: p.waited > standstill}
 	}
 	doublings := min(max(p.passes-freePasses, 0), 16)
 	t := tempo{speed: fullSpeed, downtime: min(firstDowntime<<doublings, lastDowntime), suspend: p.waited > straggle}
@@ -95,7 +107,7 @@ func (l *leg) pace(performing context.Context) {
 	})
 	defer stall.Stop()
 	var last job
-	var at position
+	at := l.origin()
 	told := at.tempo()
 	for sleep(performing, paceEvery) && l.wanted.Err() == nil {
 		j, err := l.source.job(l.domain)

@@ -25,6 +25,10 @@ func TestTempo(t *testing.T) {
 		"far ahead, but a sibling stopped":  {position{passes: 1, left: gib, slowest: 4 * gib, waited: ms}, eager},
 		"long after a sibling stopped":      {position{passes: 1, waited: 1100 * ms}, tempo{speed: fullSpeed, downtime: 10 * ms, suspend: true}},
 		"too long after a sibling stopped":  {position{waited: 16000 * ms}, tempo{speed: fullSpeed, downtime: 10 * ms, suspend: true, giveUp: true}},
+		"forgetful and alone":               {position{forgetful: true, alone: true}, tempo{speed: fullSpeed, downtime: 2000 * ms}},
+		"forgetful, with siblings":          {position{forgetful: true}, eager},
+		"forgetful and far ahead":           {position{forgetful: true, passes: 1, left: gib, slowest: 4 * gib}, tempo{speed: heldSpeed, downtime: ms}},
+		"forgetful, in a second pass":       {position{forgetful: true, passes: 2}, tempo{speed: fullSpeed, downtime: 2000 * ms, suspend: true}},
 		"out of passes, but sure to finish": {position{passes: 41, waited: 1100 * ms}, tempo{speed: fullSpeed, downtime: 5000 * ms, suspend: true}},
 	} {
 		if got := c.at.tempo(); got != c.want {

@@ -2,8 +2,8 @@ package hypervisor
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"time"
 
 	"github.com/digitalocean/go-libvirt"
 )
@@ -11,9 +11,13 @@ import (
 // Release ends any migration of a domain from this host, and lets it run if it is
 // paused. It returns its inventory.Domain.Run, which is 0 if it is not active.
 func (h *Host) Release(ctx context.Context, uuid string) (int32, error) {
+	// A QEMU that is stuck on the network holds every call, while its daemon goes on answering pings.
+	limit := stallDeadlines * h.config.Deadline
+	bounded, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
 	var run int32
-	err := h.change(ctx, uuid, func(c *conn, d libvirt.Domain) error {
-		if err := c.unlessOff(d, c.endMigration(ctx, d, stallDeadlines*h.config.Deadline)); err != nil {
+	err := h.change(bounded, uuid, func(c *conn, d libvirt.Domain) error {
+		if err := c.unlessOff(d, c.endMigration(bounded, d)); err != nil {
 			return err
 		}
 		s, err := c.status(d)
@@ -28,6 +32,9 @@ func (h *Host) Release(ctx context.Context, uuid string) (int32, error) {
 		run = max(d.ID, 0)
 		return nil
 	})
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		err = fmt.Errorf("its migration has not ended after %s: mend the network between the hosts, or restart libvirt on %s", limit, h.config.Name)
+	}
 	return run, err
 }
 
@@ -43,8 +50,8 @@ func (c *conn) abortMigration(d libvirt.Domain) {
 
 // endMigration aborts again and again: a job between two phases ignores it, and
 // ends only when the daemon sees that its client has gone.
-func (c *conn) endMigration(ctx context.Context, d libvirt.Domain, limit time.Duration) error {
-	for began := time.Now(); time.Since(began) < limit; {
+func (c *conn) endMigration(ctx context.Context, d libvirt.Domain) error {
+	for {
 		if j, err := c.job(d); err != nil || !j.outgoing {
 			return err
 		}
@@ -53,5 +60,4 @@ func (c *conn) endMigration(ctx context.Context, d libvirt.Domain, limit time.Du
 			return ctx.Err()
 		}
 	}
-	return fmt.Errorf("the migration of %s has not ended after %s: mend the network between the hosts, or restart libvirt on this one", d.Name, limit)
 }

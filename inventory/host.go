@@ -87,6 +87,7 @@ const (
 	Destroyed Reason = "destroyed" // Off: somebody pulled the plug
 	Crashed   Reason = "crashed"   // Off: the guest or QEMU died
 	Continued Reason = "continued" // Running: restored or migrated, so not a new boot
+	Reverted  Reason = "reverted"  // Running: libvirt took its migration for failed, and resumed it
 	Suspended Reason = "suspended" // Paused: started paused, or paused by a person
 	IOError   Reason = "io-error"  // Paused: usually a full pool
 )

@@ -47,6 +47,15 @@ func (h *Host) Pause(domain string, why inventory.Reason) {
 	})
 }
 
+// Unpause lets the domain of that name or UUID run behind vclab's back, if it is active.
+func (h *Host) Unpause(domain string, why inventory.Reason) {
+	h.behindBack(domain, func(d *Domain) {
+		if d.Power.Active() {
+			d.set(inventory.Running, why)
+		}
+	})
+}
+
 func (d *Domain) set(power inventory.Power, why inventory.Reason) {
 	if d.Power, d.Reason = power, why; !power.Active() {
 		d.Run = 0

@@ -189,6 +189,19 @@ func TestMoveIsCompletedAlthoughItsSourceWasSavedMeanwhile(t *testing.T) {
 	})
 }
 
+func TestOldCopyThatARestartedDaemonResumesIsCleared(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.bringUp(inventory.Running)
+		w.onCall("Confirm", func() error { w.hosts["h1"].SetSilent(true); return nil })
+		w.move("a/1", "h2")
+		w.apply()
+		w.hosts["h1"].SetSilent(false)
+		w.hosts["h1"].Unpause(w.records().Pods[0].Machines[0].UUID, inventory.Reverted)
+		w.settle()
+		w.expectOn("a", "h2", 2, inventory.Running)
+	})
+}
+
 func TestMemoryLostAfterTheCommitIsReported(t *testing.T) {
 	for _, power := range powers[:2] {
 		inWorld(t, 2, func(w *world) {

@@ -297,8 +297,9 @@ func (s *site) wantNoStrays(former ...domain) {
 		}
 		for _, name := range volumes {
 			if lasting.MatchString(name) {
+				// An image whose copy was cut short stays without its mark, for the next copy to finish.
 				image := strings.TrimSuffix(name, ".verified")
-				used[name] = !strings.Contains(name, ".image.") || slices.Contains(volumes, image) && slices.Contains(volumes, image+".verified")
+				used[name] = !strings.Contains(name, ".image.") || slices.Contains(volumes, image) && (s.cutShort || slices.Contains(volumes, image+".verified"))
 			}
 		}
 		things := slices.Concat(volumes, s.files(i, memoryDir+"*"), s.networks(i), s.filters(i))

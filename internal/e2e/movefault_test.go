@@ -71,6 +71,7 @@ func (s *site) breakMove(pod string, from int, at point, f fault) {
 	s.t.Helper()
 	host := map[bool]int{true: from, false: other(from)}
 	victim, deadline := strconv.Itoa(host[f.atSource]), "1m"
+	s.cutShort = s.cutShort || at.name == points[0].name
 	if f.undo == "heal" {
 		deadline = "5s" // silence lasts until it is given up on
 	}

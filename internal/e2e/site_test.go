@@ -15,9 +15,11 @@ import (
 
 // site is a testbed with a lab.toml of its own.
 type site struct {
-	t     *testing.T
-	bed   *testbed.Bed
-	hosts []int
+	// cutShort is set once a copy of an image may have been interrupted for good.
+	cutShort bool
+	t        *testing.T
+	bed      *testbed.Bed
+	hosts    []int
 	// dir holds lab.toml and the state folder, and is where vclab runs.
 	dir    string
 	tables map[string][]string

@@ -137,7 +137,8 @@ func (v *view) weigh(h *hostView, seen inventory.Host, daemons map[string]string
 	for _, d := range seen.Domains {
 		h.domains[d.UUID] = d
 		switch p := v.known[d.UUID]; {
-		case p != nil && p.Host != h.Name && (!p.expects(h.Name, d.UUID) || d.Power == inventory.Running):
+		// A daemon that dies as it drops a finished migration resumes the old copy when it restarts. That is nobody's work.
+		case p != nil && p.Host != h.Name && (!p.expects(h.Name, d.UUID) || d.Power == inventory.Running && d.Reason != inventory.Reverted):
 			v.twins[p.ID] = h.Name
 		case p == nil && d.Of(v.site):
 			v.noteOutdated(h.Name, d.Name+" is this site's, but the state file does not know it")
