@@ -1,5 +1,5 @@
-// Package sched holds the timing arithmetic: what was measured, and how many
-// guests may boot at once. It is pure.
+// Package sched holds the queue policies and the timing arithmetic: what was
+// measured, and how many guests may boot at once. It is pure.
 package sched
 
 import (

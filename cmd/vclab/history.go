@@ -11,10 +11,9 @@ import (
 )
 
 // recordedJobs returns the batch jobs that arrived within since or, if there are none, the
-// requests. Slots is the most that ran at once, and switchCost the measured median, or 0.
-func (a *app) recordedJobs(since time.Duration) (jobs []sim.Job, slots int, switchCost time.Duration, err error) {
+// requests. It also returns the slots and the costs that were measured.
+func (a *app) recordedJobs(since time.Duration) (jobs []sim.Job, w report.Workload, err error) {
 	since = min(since, store.History)
-	var w report.Workload
 	err = a.withLedger(func(s *site, _ control.Ledger) error {
 		now := s.Now()
 		period := report.Period{Since: now.Add(-since), Until: now}
@@ -23,13 +22,13 @@ func (a *app) recordedJobs(since time.Duration) (jobs []sim.Job, slots int, swit
 		return err
 	})
 	if err != nil {
-		return nil, 0, 0, err
+		return nil, w, err
 	}
 	if len(w.Jobs) == 0 {
-		return nil, 0, 0, fmt.Errorf("there is no history to simulate: no batch job or request has arrived and run in the last %s; look further back, or give --jobs", new(duration(since)))
+		return nil, w, fmt.Errorf("there is no history to simulate: no batch job or request has arrived and run in the last %s; look further back, or give --jobs", new(duration(since)))
 	}
 	for _, j := range w.Jobs {
 		jobs = append(jobs, sim.Job{Arrival: j.Arrived.Sub(w.Jobs[0].Arrived), Burst: j.Burst, Lab: j.Lab})
 	}
-	return jobs, w.Slots, w.SwitchCost, nil
+	return jobs, w, nil
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"vclab/internal/lab"
+	"vclab/internal/report"
 	"vclab/internal/sim"
 	"vclab/sched"
 )
@@ -186,7 +187,9 @@ func (a *app) workload(f simulateFlags) (c sim.Comparison, err error) {
 		c.Jobs = sim.Generate(f.generate, cmp.Or(speed, float64(f.Slots)), f.load, f.seed)
 	case f.history:
 		c.Source = "the history of the last " + (*duration)(&f.since).String()
-		c.Jobs, c.Config.Slots, c.Config.SwitchCost, err = a.recordedJobs(f.since)
+		var measured report.Workload
+		c.Jobs, measured, err = a.recordedJobs(f.since)
+		c.Config.Slots, c.Config.SwitchCost, c.Config.StartCost = measured.Slots, measured.SwitchCost, measured.StartCost
 		if f.given("slots") {
 			c.Config.Slots = f.Slots
 		}

@@ -238,6 +238,20 @@ func TestFairPolicyKeepsToWeightsAndQuotasAcrossHosts(t *testing.T) {
 	})
 }
 
+func TestFairPolicyTakesLabsInTurnWhateverTheirSizes(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		whole := func(name string, seats int) string {
+			return class(name, "8GiB", fmt.Sprint(seats)) + "start = \"batch\"\n"
+		}
+		w.sharing("batch = \"fair\"\nquantum = \"1m\"", whole("a", 5)+whole("b", 1))
+		w.stay(30 * time.Minute)
+		_, a := w.served("a")
+		if _, b := w.served("b"); (a - b).Abs() > 2*time.Minute {
+			w.Fatalf("the labs ran for %s and %s", a, b)
+		}
+	})
+}
+
 func TestSmallRequestPassesALargeOneOnlyIfThatCostsItNothing(t *testing.T) {
 	inWorld(t, 1, func(w *world) {
 		const asked = "start = \"on-request\"\n"

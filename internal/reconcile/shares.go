@@ -40,7 +40,16 @@ func (l *lending) config(host string, policy sched.Policy, room inventory.Resour
 	c := sched.Config{Policy: policy, Capacity: vector(room), Whole: vector(whole), Shares: map[string]sched.Share{}}
 	for _, p := range l.residents[host] {
 		if spec := l.labs[p.Lab]; spec != nil {
-			c.Shares[p.Lab] = sched.Share{Weight: spec.Weight, Quota: vector(spec.Quota), Elsewhere: vector(l.held[p.Lab])}
+			served := later(later(p.Stint.Turn.Granted, p.Stint.Turn.Ended), p.Stint.Last.Ended)
+			for i := range p.Machines {
+				if b := p.Machines[i].Boot; b.Cause == OnRequest {
+					served = later(served, b.Dispatched)
+				}
+			}
+			c.Shares[p.Lab] = sched.Share{
+				Weight: spec.Weight, Quota: vector(spec.Quota), Elsewhere: vector(l.held[p.Lab]),
+				Served: max(c.Shares[p.Lab].Served, since(later(served, time.Unix(0, 0)))),
+			}
 		}
 	}
 	return c

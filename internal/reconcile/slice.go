@@ -228,37 +228,46 @@ func (r *rota) running(id int, p *Pod, config sched.Config) sched.Turn {
 	return turn
 }
 
-// rotate ends the slices that are over, and grants what room there is.
+// rotate grants what room there is, and ends the slices that are over if others want their room.
 func (r *rota) rotate(s *sched.Scheduler, turns []sched.Turn) {
-	now := since(r.Now)
+	now, yielded := since(r.Now), map[int]bool{}
 	admit := func() {
 		for _, turn := range s.Admit(now, nil) {
 			// Until those that are on their way out have gone, the room is theirs; the next plan decides the same.
 			if turn.ID >= len(r.holders) {
 				r.grant(r.waiters[turn.ID-len(r.holders)], turn)
+			} else {
+				delete(yielded, turn.ID)
+				r.prolong(r.holders[turn.ID], turns[turn.ID], turn)
 			}
 		}
 	}
 	admit()
-	for _, turn := range slices.SortedStableFunc(slices.Values(turns), func(a, b sched.Turn) int { return cmp.Compare(a.Until, b.Until) }) {
-		p := r.holders[turn.ID]
-		if turn.Until > now || r.Busy[p.ID] || !r.attends(p.Target()) {
-			if turn.Until != sched.Forever && len(r.waiters) > 0 {
-				r.again(time.Unix(0, int64(turn.Until)))
-			}
+	for _, id := range s.Over(now) {
+		if p := r.holders[id]; r.Busy[p.ID] {
 			continue
-		}
-		next, keeps := s.Expire(turn.ID, now)
-		if !keeps {
-			r.sliceOut(p)
+		} else if next, keeps := s.Expire(id, now); keeps {
+			r.prolong(p, turns[id], next)
+		} else {
+			yielded[id] = true
 			admit()
-		} else if len(r.waiters) > 0 {
-			r.retask(p, func(t *Task) {
-				if t.Pod.Stint.Turn.Extended = next.Extended; next.Until != sched.Forever {
-					t.Pod.Stint.Turn.Length = next.Until - turn.Began
-				}
-			})
 		}
+	}
+	for id, turn := range turns {
+		if yielded[id] {
+			r.sliceOut(r.holders[id])
+		} else if turn.Until != sched.Forever && len(r.waiters) > 0 {
+			r.again(time.Unix(0, int64(turn.Until)))
+		}
+	}
+}
+
+// prolong gives a holder a further slice. While nobody waits there is no need to write that down.
+func (r *rota) prolong(p *Pod, old, next sched.Turn) {
+	if len(r.waiters) > 0 && next.Until != sched.Forever {
+		r.retask(p, func(t *Task) {
+			t.Pod.Stint.Turn.Extended, t.Pod.Stint.Turn.Length = next.Extended, next.Until-old.Began
+		})
 	}
 }
 

@@ -59,8 +59,9 @@ type Workload struct {
 	Jobs []Job
 	// Slots is the most that ran at once.
 	Slots int
-	// SwitchCost is the median, or 0 if none was measured.
-	SwitchCost time.Duration
+	// SwitchCost and StartCost, which is that of a first turn, are 0 if none was measured.
+	// They are means, because a job's wait is a sum of them.
+	SwitchCost, StartCost time.Duration
 }
 
 // Job is one batch job or request. One that is not over has the Burst that it has had so far.
@@ -74,7 +75,7 @@ type Job struct {
 func (h History) Workload(p Period) Workload {
 	var w Workload
 	var turns []*Turn
-	var costs []time.Duration
+	var costs, starts []time.Duration
 	for i := range h.Turns {
 		t := &h.Turns[i]
 		if p.Holds(t.Arrived) {
@@ -82,6 +83,8 @@ func (h History) Workload(p Period) Workload {
 		}
 		if cost := t.Cost(); cost > 0 {
 			costs = append(costs, cost)
+		} else if !t.Resumed && !t.Began.IsZero() {
+			starts = append(starts, t.Began.Sub(t.Granted))
 		}
 	}
 	var running []stretch
@@ -110,7 +113,7 @@ func (h History) Workload(p Period) Workload {
 			}
 		}
 	}
-	w.Slots, w.SwitchCost = mostAtOnce(running), sched.Summarise(costs).P50
+	w.Slots, w.SwitchCost, w.StartCost = mostAtOnce(running), sched.Summarise(costs).Mean, sched.Summarise(starts).Mean
 	return w
 }
 

@@ -78,7 +78,7 @@ func TestWorkloadIsOfBatchJobsOrElseRequests(t *testing.T) {
 		because(reconcile.OnRequest, boot("b/1", 1, 5, 10, 11, no)),
 	}
 	for _, want := range []report.Workload{
-		{Jobs: []report.Job{{"render", at(0), 20 * time.Second}, {"render", at(0), 10 * time.Second}}, Slots: 1, SwitchCost: 3 * time.Second},
+		{Jobs: []report.Job{{"render", at(0), 20 * time.Second}, {"render", at(0), 10 * time.Second}}, Slots: 1, StartCost: time.Second, SwitchCost: 3 * time.Second},
 		{Jobs: []report.Job{{"net", at(1), 10 * time.Second}, {"net", at(5), 30 * time.Second}}, Slots: 2},
 	} {
 		if diff := cmp.Diff(want, h.Workload(period)); diff != "" {

@@ -37,6 +37,8 @@ type Config struct {
 	// Quantum is needed by a policy that slices. It is the floor of rr-dynamic.
 	Quantum    time.Duration
 	SwitchCost time.Duration
+	// StartCost is what it takes to set the first job on each slot going. It is no switch.
+	StartCost time.Duration
 	// Weights and Quotas are by lab. A quota is in slots.
 	Weights map[string]float64
 	Quotas  map[string]int

@@ -207,6 +207,10 @@ func (r *run) begin(job, switches int) (cost time.Duration) {
 	p := &r.progress[job]
 	if switches > 0 {
 		cost = r.SwitchCost
+	} else if p.start == none {
+		cost = r.StartCost
+	}
+	if cost > 0 {
 		r.record(job, Stint{r.now, r.now + cost, Switching})
 	}
 	if p.start == none {
