@@ -33,6 +33,8 @@ type subject struct {
 	// plumbing lists "network NAME", "filter NAME" and "MAC ADDRESS".
 	plumbing  func() []string
 	setSilent func(bool)
+	// parts is into how many its usual weight was split for a running domain. It is nil if the host cannot weigh.
+	parts func(domain string) int
 }
 
 func TestLibvirtConforms(t *testing.T) {
@@ -101,6 +103,10 @@ func TestMemoryHostConforms(t *testing.T) {
 			return all
 		},
 		setSilent: h.SetSilent,
+		parts: func(domain string) int {
+			d, _ := h.Domain(domain)
+			return max(d.Parts, 1)
+		},
 	})
 }
 
@@ -117,6 +123,7 @@ func conform(t *testing.T, s subject) {
 	t.Run("VerifyReadsTheContent", s.verify)
 	t.Run("DiskIsReadAndPutBack", s.transfer)
 	t.Run("ReleaseNeverStarts", s.release)
+	t.Run("ShareLastsUntilAColdBoot", s.share)
 	t.Run("SilentHostIsNeverEmpty", s.silence)
 }
 

@@ -48,14 +48,14 @@ type Bed struct {
 // keeper owns the testbed. Its input closes at clean-up, or when the test process dies in any way.
 // The report is printed by a subshell so that a broken pipe cannot end the keeper itself.
 const keeper = `
-report=$("$0" up "$1" 2>&1) && report=up
+report=$("$0" up "$@" 2>&1) && report=up
 (printf %s "$report")
 exec >&- 2>&-
 read -r _
 "$0" down && rmdir "$TESTBED_DIR"`
 
-// Up starts hosts that last until the test ends or its process dies.
-func Up(t testing.TB, hosts int) *Bed {
+// Up starts hosts that last until the test ends or its process dies. The options are those of the script's up.
+func Up(t testing.TB, hosts int, options ...string) *Bed {
 	t.Helper()
 	// t.TempDir is too long for a socket address.
 	dir, err := os.MkdirTemp("/tmp", "bed")
@@ -63,7 +63,7 @@ func Up(t testing.TB, hosts int) *Bed {
 		t.Fatal(err)
 	}
 	b := &Bed{Dir: dir, t: t}
-	cmd := b.command(context.Background(), "sh", "-c", keeper, script, strconv.Itoa(hosts))
+	cmd := b.command(context.Background(), "sh", append([]string{"-c", keeper, script, strconv.Itoa(hosts)}, options...)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // outlive a Ctrl-C
 	lifeline, err := cmd.StdinPipe()
 	if err != nil {
