@@ -127,12 +127,13 @@ func (l *leg) pace(performing context.Context) {
 		}
 		at.slowest, at.waited = l.convoy.report(l.index, j.sent, at.left)
 		next := at.tempo()
-		if next.giveUp && next.suspend {
+		switch {
+		case next.giveUp && next.suspend:
 			l.check(fmt.Errorf("the rest of its pod has stood still for %s, waiting for it: try again when it is less busy", standstill))
-		} else if next.giveUp {
+		case next.giveUp:
 			l.check(fmt.Errorf("it changes its memory faster than the network can carry it, after %d passes: "+
 				"try again when it is less busy, or stop it first", maxPasses))
-		} else if performing.Err() == nil && l.tell(told, next) == nil {
+		case performing.Err() == nil && l.tell(told, next) == nil:
 			told = next
 		}
 	}

@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"vclab/internal/bench"
+	"vclab/internal/lab"
 	"vclab/inventory"
 )
 
@@ -91,19 +90,13 @@ func (f benchFlags) check(cmd *cobra.Command) error {
 	return nil
 }
 
-// memorySize is a flag in which, as in lab.toml, G, GB and GiB are all 2^30.
+// memorySize is a flag that is spelt as sizes are in lab.toml.
 type memorySize inventory.Bytes
 
-var memoryPattern = regexp.MustCompile(`(?i)^(\d{0,9}\.?\d{1,9}) ?([kmgt])i?b?$`)
-
 func (m *memorySize) Set(s string) error {
-	if parts := memoryPattern.FindStringSubmatch(s); parts != nil {
-		if n, err := humanize.ParseBytes(parts[1] + parts[2] + "iB"); err == nil && n < 1<<60 {
-			*m = memorySize(n)
-			return nil
-		}
-	}
-	return errors.New(`write a size like "512MiB" or "1.5GiB"`)
+	size, err := lab.ParseSize(s)
+	*m = memorySize(size)
+	return err
 }
 
 func (m *memorySize) String() string { return inventory.Bytes(*m).String() }

@@ -26,7 +26,7 @@ func (w *world) sharing(settings, labs string) {
 }
 
 // stay applies for up to a time, and checks at every call that no host runs more than it has.
-func (w *world) stay(length time.Duration) (o control.Outcome) {
+func (w *world) stay(length time.Duration) {
 	w.Helper()
 	other := w.fail
 	defer func() { w.fail = other }()
@@ -46,13 +46,11 @@ func (w *world) stay(length time.Duration) (o control.Outcome) {
 		return nil
 	}
 	w.with(func(c *control.Controller) {
-		var err error
 		w.calls, c.Stay = nil, length
-		if o, err = c.Apply(w.Context()); err != nil || len(o.Holds) > 0 {
+		if o, err := c.Apply(w.Context()); err != nil || len(o.Holds) > 0 {
 			w.Fatalf("apply left %+v, with %v", o.Holds, err)
 		}
 	})
-	return o
 }
 
 func (w *world) running(target string) (n int) {

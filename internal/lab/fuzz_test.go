@@ -70,7 +70,7 @@ func FuzzUnitsAreNeverNegative(f *testing.F) {
 		f.Add(s)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		size, _ := parseSize(s)
+		size, _ := ParseSize(s)
 		rate, _ := parseRate(s)
 		length, _ := ParseDuration(s)
 		if size < 0 || rate < 0 || length < 0 {

@@ -91,17 +91,17 @@ func readLimits(host table) inventory.Limits {
 	// A capacity of zero is refused, because in Limits it means no cap.
 	capacity := host.get("capacity").table("cpus", "memory", "disk", "bandwidth")
 	l.Capacity.CPUs = capacity.get("cpus").integer(1, maxHostCPUs)
-	l.Capacity.Memory, _ = measure(capacity.get("memory"), parseSize, inventory.MiB, maxHostBytes)
-	l.Capacity.Disk, _ = measure(capacity.get("disk"), parseSize, inventory.MiB, maxHostBytes)
+	l.Capacity.Memory, _ = measure(capacity.get("memory"), ParseSize, inventory.MiB, maxHostBytes)
+	l.Capacity.Disk, _ = measure(capacity.get("disk"), ParseSize, inventory.MiB, maxHostBytes)
 	l.Capacity.Bandwidth, _ = measure(capacity.get("bandwidth"), parseRate, minBandwidth, maxBandwidth)
 
 	reserve := host.get("reserve").table("cpus", "memory", "disk", "bandwidth")
 	l.Reserve.CPUs = reserve.get("cpus").integer(0, maxHostCPUs)
 	l.Reserve.Bandwidth, _ = measure(reserve.get("bandwidth"), parseRate, 0, maxBandwidth)
-	if size, ok := measure(reserve.get("memory"), parseSize, 0, maxHostBytes); ok {
+	if size, ok := measure(reserve.get("memory"), ParseSize, 0, maxHostBytes); ok {
 		l.Reserve.Memory = &size
 	}
-	if size, ok := measure(reserve.get("disk"), parseSize, 0, maxHostBytes); ok {
+	if size, ok := measure(reserve.get("disk"), ParseSize, 0, maxHostBytes); ok {
 		l.Reserve.Disk = &size
 	}
 	return l

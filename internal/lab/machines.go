@@ -65,8 +65,8 @@ func (l *loader) readHardware(t table, m Machine) Machine {
 		m.Image = l.images.use(v)
 	}
 	cpus := t.get("cpus").integer(1, maxCPUs)
-	memory, _ := measure(t.get("memory"), parseSize, minMemory, maxMemory)
-	disk, _ := measure(t.get("disk"), parseSize, inventory.MiB, maxDisk)
+	memory, _ := measure(t.get("memory"), ParseSize, minMemory, maxMemory)
+	disk, _ := measure(t.get("disk"), ParseSize, inventory.MiB, maxDisk)
 	bandwidth, _ := measure(t.get("bandwidth"), parseRate, minBandwidth, maxBandwidth)
 	m.CPUs = cmp.Or(cpus, m.CPUs)
 	m.Memory = cmp.Or(wholeMiB(memory), m.Memory)

@@ -52,7 +52,7 @@ func readShare(t table, lab *Lab) {
 	}
 	quota := t.get("quota").table("cpus", "memory", "bandwidth")
 	lab.Quota.CPUs = quota.get("cpus").integer(1, maxHostCPUs*maxHosts)
-	lab.Quota.Memory, _ = measure(quota.get("memory"), parseSize, inventory.MiB, maxHostBytes)
+	lab.Quota.Memory, _ = measure(quota.get("memory"), ParseSize, inventory.MiB, maxHostBytes)
 	lab.Quota.Bandwidth, _ = measure(quota.get("bandwidth"), parseRate, minBandwidth, maxBandwidth)
 	var pod inventory.Resources
 	for _, m := range lab.Machines {

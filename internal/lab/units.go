@@ -59,8 +59,8 @@ func ParseDuration(s string) (time.Duration, error) {
 	return 0, fmt.Errorf(`%s is not a length of time; write it like "90s", "10 min", "1h30m" or "2 days"`, quote(s))
 }
 
-// parseSize reads a size. G, GB and GiB are all 2^30, as they are on a memory module.
-func parseSize(s string) (inventory.Bytes, error) {
+// ParseSize reads a size. G, GB and GiB are all 2^30, as they are on a memory module.
+func ParseSize(s string) (inventory.Bytes, error) {
 	s = squeeze(s)
 	if barePattern.MatchString(s) {
 		return 0, bare(s, "MiB", "GiB")

@@ -24,7 +24,7 @@ func spellings[T ~int64](t *testing.T, parse func(string) (T, error), good map[T
 }
 
 func TestSizes(t *testing.T) {
-	spellings(t, parseSize, map[inventory.Bytes][]string{
+	spellings(t, ParseSize, map[inventory.Bytes][]string{
 		0:                    {"0", "0G"},
 		100:                  {"100B", "100 bytes"},
 		512 * inventory.MiB:  {"512M", "512mb", ".5G", "524288KiB"},
