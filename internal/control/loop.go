@@ -1,8 +1,10 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/netip"
 	"slices"
 	"sync"
@@ -61,7 +63,7 @@ func (c *Controller) Apply(ctx context.Context) (Outcome, error) {
 		in: c.input(records), stations: map[string]*station{}, trials: map[string]*trial{}, spans: map[batch][]sched.Span{},
 		ended: make(chan *job), seen: make(chan inventory.Host),
 	}
-	r.hosts = r.stations
+	r.hosts, r.in.Ended, r.in.Alive = r.stations, map[string]bool{}, map[string]time.Time{}
 	if err := c.Store.Upkeep(records.Labs, r.in.Now, c.Unattended); err != nil {
 		return Outcome{}, err
 	}
@@ -105,6 +107,9 @@ func (r *run) begin(ctx context.Context) error {
 	}
 	r.in.Now = r.Now()
 	err := r.Store.RecordUse(r.in.Now, func(last map[string]reconcile.Meter) (map[string]reconcile.Meter, map[string]reconcile.Tally) {
+		for uuid, meter := range last {
+			r.in.Alive[uuid] = cmp.Or(r.in.Alive[uuid], meter.At)
+		}
 		return reconcile.Sample(r.in, last)
 	})
 	if err != nil || len(r.Scope) > 0 {
@@ -134,7 +139,9 @@ func (r *run) reread(ctx context.Context) error {
 	r.wg.Go(func() { <-intake.done })
 	if len(r.stations) > 0 && intake.err == nil {
 		// The hosts of a run are fixed. A changed site waits for the next.
+		sharing := intake.spec.Site.Sharing
 		intake.spec.Site = r.in.Site
+		intake.spec.Site.Sharing = sharing
 	}
 	select {
 	case <-intake.done:
@@ -239,6 +246,8 @@ func (r *run) alarm() <-chan time.Time {
 
 func (r *run) tick(ctx context.Context) error {
 	if r.staying() && time.Since(r.readAt) > surveyLife {
+		// A run that stays stands in for many, each of which would have tried afresh.
+		maps.DeleteFunc(r.trials, func(id string, _ *trial) bool { return !r.in.Busy[id] })
 		if err := r.reread(ctx); err != nil {
 			return err
 		}
@@ -265,6 +274,8 @@ func (r *run) jobEnded(j *job) error {
 			st.stopPacing = nil
 		}
 	}
+	// The next move need not wait for a look at its hosts, which their other moves can hold up.
+	r.in.Ended[j.pod.ID], r.stale = true, r.stale || j.task.Pod.Move != nil
 	if fatal := (*ledgerError)(nil); errors.As(j.err, &fatal) {
 		return fatal.error
 	}

@@ -81,9 +81,9 @@ func (r *run) tally(j *job) error {
 	}
 	r.outcome.Notes, r.outcome.Moves = append(r.outcome.Notes, j.notes...), append(r.outcome.Moves, j.journeys...)
 	r.mishaps = append(r.mishaps, j.holds...)
-	if j.err == nil && j.task.Spare && j.pod.Stint.Served > t.served {
+	if served := j.pod.Stint.Served + j.pod.Stint.Turn.Length; j.err == nil && j.task.Spare && served > t.served {
 		// It has got on with its work, and may take any number of turns.
-		t.tasks, t.failures, t.served = 0, 0, j.pod.Stint.Served
+		t.tasks, t.failures, t.served = 0, 0, served
 	}
 	if j.err == nil {
 		r.time(j)

@@ -55,6 +55,7 @@ func (r *run) sighted(h inventory.Host) {
 	for _, j := range st.shown {
 		if j.unseen--; j.unseen == 0 {
 			delete(r.in.Busy, j.pod.ID)
+			delete(r.in.Ended, j.pod.ID)
 			r.put(j.pod)
 		}
 	}

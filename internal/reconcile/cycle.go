@@ -107,7 +107,6 @@ func (v *view) warmUpWork(cycles map[string]*cycle) map[string]time.Duration {
 			loads[p.Host][p.Lab] = load{l.total + cost.Each, max(l.longest, cost.Longest)}
 		}
 	}
-	clearing := v.clearing()
 	v.expectNewcomers(cycles, func(host, lab string, machines float64) {
 		if loads[host] == nil {
 			loads[host] = map[string]load{}
@@ -130,7 +129,7 @@ func (v *view) warmUpWork(cycles map[string]*cycle) map[string]time.Duration {
 			}
 		}
 		for name, own := range labs {
-			work[name] = max(work[name], clearing[host]+own.longest+around[cycles[name].next.Start.Unix()])
+			work[name] = max(work[name], v.clearing(host)+own.longest+around[cycles[name].next.Start.Unix()])
 		}
 	}
 	return work

@@ -47,7 +47,7 @@ func (v *view) desire(p *Pod, m *Machine) desire {
 	i := v.override(p, m)
 	pending := i.Wish != "" && !i.Settled && i.ID > m.Obeyed
 	want := v.rule(p, m)
-	if m.Boot.Idled && want.cause != ForClass && !pending {
+	if m.Boot.Idled && want.cause != ForClass && want.cause != Batch && !pending {
 		want = v.rest(p, m)
 	}
 	due := want.wish.Run() && want.cause != FirstBoot
@@ -102,9 +102,6 @@ func (v *view) rule(p *Pod, m *Machine) desire {
 		return desire{wish: WishStart, cause: Always}
 	case l.Batch && v.working(p) && m.Boot.Halted.IsZero():
 		return desire{wish: WishStart, cause: Batch, arrived: p.Stint.Since}
-	case l.Batch && v.batch(p) && !p.Stint.Halted && v.left(p) > 0:
-		// It is only sliced out, and will need its memory.
-		return desire{wish: WishSave, rest: true}
 	case l.Batch:
 	case !m.Primed && m.Boot.Stuck == "" && (c == nil || !c.next.Start.IsZero()):
 		return desire{wish: WishStart, cause: FirstBoot}
@@ -116,6 +113,7 @@ func (v *view) rest(p *Pod, m *Machine) desire {
 	want := desire{wish: WishSave, rest: true}
 	switch l := v.labs[p.Lab]; {
 	case m.Boot.Idled:
+	case l != nil && l.Batch && !v.finished(p): // it will need its memory
 	case v.disposes(p):
 		want.wish = WishPowerOff
 	// A shutdown might cut first-boot set-up short, and cloud-init never repeats it.
@@ -128,10 +126,10 @@ func (v *view) rest(p *Pod, m *Machine) desire {
 // extension returns the request to put off a running machine's end, as a desire, if there is one.
 func (v *view) extension(p *Pod, m *Machine, want desire) (desire, bool) {
 	i := v.intents.latest(p.TargetOf(m), func(i Intent) bool { return i.Wish == WishExtend && i.ID > m.Obeyed })
-	if i.Wish == "" || want.intent != 0 || want.cause == Always || !m.Boot.Released.IsZero() || !m.Live() {
+	if i.Wish == "" || want.intent != 0 || want.cause == Always || v.batch(p) || !m.Boot.Released.IsZero() || !m.Live() {
 		return want, false
 	}
-	if !want.wish.Run() || want.cause == FirstBoot || want.cause == Batch {
+	if !want.wish.Run() || want.cause == FirstBoot {
 		want = desire{wish: WishStart, cause: OnRequest}
 	}
 	end := later(v.Now, later(want.closes, m.Lease.Until))

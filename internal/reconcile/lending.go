@@ -28,7 +28,10 @@ type lending struct {
 	capacity  map[string]inventory.Resources // by host
 	residents map[string][]*Pod              // by host
 	// held is what each lab has running, or has been granted.
-	held map[string]inventory.Resources
+	// spared is the part of that which is batch pods' turns.
+	held, spared map[string]inventory.Resources
+	// leaving are the batch pods whose turns have ended, and which still hold memory.
+	leaving []*Pod
 }
 
 func (pl *planner) newLending() *lending {
@@ -43,11 +46,16 @@ func (pl *planner) newLending() *lending {
 	l.ahead, l.steady = placement.NewCluster(hosts, pl.names(l.times)), placement.NewCluster(hosts, nil)
 	l.firm, l.capacity = placement.NewCluster(hosts, nil), map[string]inventory.Resources{}
 	l.residents, l.held = map[string][]*Pod{}, map[string]inventory.Resources{}
+	l.spared = map[string]inventory.Resources{}
 	for _, h := range hosts {
 		l.capacity[h.Name] = h.Capacity
 	}
 	for _, p := range pl.latest() {
-		l.residents[p.Host] = append(l.residents[p.Host], new(p.Clone()))
+		p = new(p.Clone())
+		l.residents[p.Host] = append(l.residents[p.Host], p)
+		if !p.Stint.Turn.Ended.IsZero() && l.sliceable(p) {
+			l.leaving = append(l.leaving, p)
+		}
 		l.count(p, p.Host)
 		if p.Move != nil {
 			l.count(p, p.Away())
@@ -66,7 +74,7 @@ func (l *lending) count(p *Pod, host string) {
 				l.firm.Add(host, placement.Pod{Demand: size})
 			}
 			if host == p.Host && p.Stint.Turn.Ended.IsZero() {
-				l.book(p.Lab, size)
+				l.book(p.Lab, size, l.sliceable(p))
 			}
 		}
 		if m.Live() && l.when(l.times, p.Lab) == nil {
@@ -145,7 +153,7 @@ func (l *lending) lend(b *bid) bool {
 	p, needs := &b.task.Pod, l.needs(b)
 	l.ahead.Add(p.Host, l.loan(b))
 	l.firm.Add(p.Host, placement.Pod{Demand: needs})
-	l.book(p.Lab, needs)
+	l.book(p.Lab, needs, false)
 	return needs == inventory.Resources{} || l.occupy(p, needs) == nil
 }
 

@@ -147,6 +147,10 @@ func (p *Pod) Stamp(site string, m *Machine) inventory.Stamp {
 	machine.Progress = Progress{}
 	record.Password, record.Hosts, record.Filtered, record.Unplugged, record.Machines = "", "", "", nil, []Machine{machine}
 	record.Moved, record.Strays, record.Stint = Attempt{}, nil, Stint{}
+	if s := p.Stint; s.Halted || s.Last.Final && s.Turn.Granted.IsZero() {
+		// A job that is done must not be run again over its results.
+		record.Stint = Stint{Arrived: s.Arrived, Served: s.Served, Halted: s.Halted}
+	}
 	return inventory.Stamp{
 		Version: inventory.StampVersion, Site: site, UUID: m.UUID,
 		Lab: p.Lab, Seat: p.Seat, Machine: m.Name, Retired: m.Retired, Revision: m.Revision, Record: encode(record),

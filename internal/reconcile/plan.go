@@ -24,6 +24,10 @@ type Input struct {
 	// Busy holds the ids of pods that have a task under way, or whose host has
 	// not been observed since one ended.
 	Busy map[string]bool
+	// Ended has those of them whose tasks are over.
+	Ended map[string]bool
+	// Alive has when each domain was last seen running, by UUID. It may be nil.
+	Alive map[string]time.Time
 	// Scope, unless empty, limits the plan to these targets.
 	Scope []Target
 	// Unread are the labs whose images are still being read, and Invalid those
@@ -40,6 +44,11 @@ func (in *Input) See(h inventory.Host) {
 	}
 	if in.Surveys[h.Name].Sleep != h.Sleep {
 		delete(in.Surveys, h.Name)
+	}
+	for i := 0; in.Alive != nil && i < len(h.Domains); i++ {
+		if h.Domains[i].Power == inventory.Running {
+			in.Alive[h.Domains[i].UUID] = in.Now
+		}
 	}
 	in.Seen[h.Name] = h
 	if h.Facts != nil || !h.Answered {

@@ -128,9 +128,9 @@ func (pl *planner) serve(host string, bids []*bid, ahead Target) {
 	for _, job := range s.Queue(now) {
 		b := bids[job.ID]
 		reason, refusal := room.refuses(b)
-		switch over := room.overQuota(job.Group, pl.needs(b)); {
-		case over:
-			reason, refusal = "its lab has reached its quota", nil
+		switch {
+		case pl.exceeds(job.Group, room.holding(job.Group, host, false).Add(pl.needs(b))):
+			reason, refusal = overQuota, nil
 		case ahead.Lab != "":
 			reason, refusal = "behind "+ahead.String(), nil
 		default:
@@ -170,10 +170,13 @@ func (pl *planner) deny(b *bid, reason string, refusal placement.Refusal) bool {
 	}
 	pl.queued[p.Host]++
 	pl.plan.Queue = append(pl.plan.Queue, Waiting{p.Target(), p.Host, pl.queued[p.Host], b.cause, b.arrived, reason, refusal})
-	pl.hold(Hold{
-		Target: p.Target(), Host: p.Host, Queued: b.cause == OnRequest, Reason: "it is queued: " + reason, Refusal: refusal,
-		Remedy: "none needed: apply starts it when there is room. See vclab queue; vclab stop withdraws it",
-	})
+	remedy := "none needed: apply starts it when there is room. See vclab queue; vclab stop withdraws it"
+	for _, o := range pl.room().residents[p.Host] {
+		if o.Stint.Turn.Open() && pl.pause(o.Target()).Wish != "" {
+			remedy = "the batch pods of " + o.Lab + " give way once you vclab resume it"
+		}
+	}
+	pl.hold(Hold{Target: p.Target(), Host: p.Host, Queued: b.cause == OnRequest, Reason: "it is queued: " + reason, Refusal: refusal, Remedy: remedy})
 	return true
 }
 

@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"slices"
 	"time"
 
 	"vclab/inventory"
@@ -17,18 +16,32 @@ func vector(r inventory.Resources) sched.Vector {
 // since is a time on the schedulers' clock.
 func since(t time.Time) time.Duration { return time.Duration(t.UnixNano()) }
 
-func (l *lending) book(lab string, r inventory.Resources) { l.held[lab] = l.held[lab].Add(r) }
-
-func (l *lending) overQuota(lab string, more inventory.Resources) bool {
-	return l.labs[lab] != nil && slices.ContainsFunc(inventory.AllResources[:], func(k inventory.Resource) bool {
-		limit := l.labs[lab].Quota.Of(k)
-		return limit > 0 && l.held[lab].Add(more).Of(k) > limit
-	})
+func (l *lending) book(lab string, r inventory.Resources, spare bool) {
+	if l.held[lab] = l.held[lab].Add(r); spare {
+		l.spared[lab] = l.spared[lab].Add(r)
+	}
 }
 
-// config is for a scheduler of some room on one host. Shares and quotas count across
-// the site, so all that a lab holds is Elsewhere until the caller takes it out.
-func (l *lending) config(host string, policy sched.Policy, room inventory.Resources) sched.Config {
+const overQuota = "its lab has reached its quota"
+
+// holding is what counts as a lab's from where one host stands. To a request, batch pods do not: they give way.
+func (l *lending) holding(lab, host string, batch bool) inventory.Resources {
+	held := l.held[lab]
+	if !batch {
+		return held.Sub(l.spared[lab])
+	}
+	// On another host that is in the middle of a switch, the lab is likely to get the room again.
+	for _, p := range l.leaving {
+		if p.Lab == lab && p.Host != host {
+			held = held.Add(p.size())
+		}
+	}
+	return held
+}
+
+// shares is for a scheduler of one host. Shares and quotas count across the
+// site, so all that a lab holds is Elsewhere until the caller takes it out.
+func (l *lending) shares(host string, batch bool) (sched.Vector, map[string]sched.Share) {
 	var whole inventory.Resources
 	for _, r := range l.capacity {
 		r.Bandwidth %= inventory.Unlimited
@@ -37,7 +50,7 @@ func (l *lending) config(host string, policy sched.Policy, room inventory.Resour
 	if l.capacity[host].Bandwidth == inventory.Unlimited {
 		whole.Bandwidth = inventory.Unlimited
 	}
-	c := sched.Config{Policy: policy, Capacity: vector(room), Whole: vector(whole), Shares: map[string]sched.Share{}}
+	shares := map[string]sched.Share{}
 	for _, p := range l.residents[host] {
 		if spec := l.labs[p.Lab]; spec != nil {
 			served := later(later(p.Stint.Turn.Granted, p.Stint.Turn.Ended), p.Stint.Last.Ended)
@@ -46,13 +59,17 @@ func (l *lending) config(host string, policy sched.Policy, room inventory.Resour
 					served = later(served, b.Dispatched)
 				}
 			}
-			c.Shares[p.Lab] = sched.Share{
-				Weight: spec.Weight, Quota: vector(spec.Quota), Elsewhere: vector(l.held[p.Lab]),
-				Served: max(c.Shares[p.Lab].Served, since(later(served, time.Unix(0, 0)))),
+			quota := spec.Quota
+			if batch {
+				quota = inventory.Resources{} // ration has seen to it
+			}
+			shares[p.Lab] = sched.Share{
+				Weight: spec.Weight, Quota: vector(quota), Elsewhere: vector(l.holding(p.Lab, host, batch)),
+				Served: max(shares[p.Lab].Served, since(later(served, time.Unix(0, 0)))),
 			}
 		}
 	}
-	return c
+	return vector(whole), shares
 }
 
 func without(s sched.Share, r inventory.Resources) sched.Share {
@@ -87,7 +104,8 @@ func (l *lending) requestScheduler(host string, first int) *sched.Scheduler {
 			}
 		}
 	}
-	config := l.config(host, l.Site.Sharing.Requests, room.Max(inventory.Resources{}))
+	config := sched.Config{Policy: l.Site.Sharing.Requests, Capacity: vector(room.Max(inventory.Resources{}))}
+	config.Whole, config.Shares = l.shares(host, false)
 	for i, turn := range turns {
 		config.Shares[turn.Group] = without(config.Shares[turn.Group], sizes[i])
 	}
@@ -96,19 +114,4 @@ func (l *lending) requestScheduler(host string, first int) *sched.Scheduler {
 		s.Running(turn)
 	}
 	return s
-}
-
-// clearing is how long each host would take to get its batch pods out of a class's way.
-func (v *view) clearing() map[string]time.Duration {
-	holders := map[string][]*Pod{}
-	for i := range v.Pods {
-		if p := &v.Pods[i]; p.Stint.Turn.Open() {
-			holders[p.Host] = append(holders[p.Host], p)
-		}
-	}
-	times := map[string]time.Duration{}
-	for host, pods := range holders {
-		times[host] = switchCost(pods) * time.Duration(len(pods))
-	}
-	return times
 }

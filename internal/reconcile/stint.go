@@ -61,7 +61,8 @@ func (p *Pod) TurnBegan() (began time.Time) {
 	began = turn.Granted
 	for i := range p.Machines {
 		switch b := p.Machines[i].Boot; {
-		case !p.Machines[i].Live() || !b.Halted.IsZero() && b.Halted.Before(turn.Granted):
+		case !p.Machines[i].Live() || b.Requested.IsZero() || later(b.Halted, b.Released).Before(turn.Granted) && !later(b.Halted, b.Released).IsZero():
+			// It has no part in this turn.
 		case b.Run == 0:
 			return time.Time{}
 		case b.Resumed && b.Answered && b.Ready.After(b.Dispatched):
@@ -100,8 +101,13 @@ func (v *view) batch(p *Pod) bool {
 
 // working is whether a batch pod has work left, and is not on its way out.
 func (v *view) working(p *Pod) bool {
-	return v.batch(p) && !p.Stint.Halted && v.left(p) > 0 && p.Stint.Turn.Ended.IsZero()
+	return v.batch(p) && !v.finished(p) && p.Stint.Turn.Ended.IsZero()
 }
+
+func (v *view) finished(p *Pod) bool { return p.Stint.Halted || v.left(p) <= 0 }
+
+// startLimit is how long a pod may have the room for its turn without getting going.
+const startLimit = time.Minute
 
 // clockIn keeps a batch pod's Stint in step with its machines, before their power is planned.
 func (pl *planner) clockIn(t *Task) {
@@ -115,15 +121,20 @@ func (pl *planner) clockIn(t *Task) {
 		// Its lease is over, or somebody has started it.
 		s.Turn.Granted = pl.Now
 	}
+	if s.Turn.Open() && slices.ContainsFunc(p.Machines, func(m Machine) bool { return pl.died(p, &m) }) {
+		// What it did until then is counted, and it starts afresh in the same room.
+		pl.endTurn(p, false)
+		s.Last, s.Turn = s.Turn, Turn{Granted: pl.Now}
+	}
 	if s.Turn.Open() {
 		began := p.TurnBegan()
 		s.Halted = p.halted()
 		switch {
-		case s.Halted || pl.batch(p) && !began.IsZero() && pl.Now.Sub(began) >= pl.left(p):
+		case s.Halted || pl.batch(p) && active && !began.IsZero() && pl.Now.Sub(began) >= pl.left(p):
 			pl.endTurn(p, slices.ContainsFunc(pl.Pods, func(o Pod) bool { return o.Host == p.Host && o.Stint.Turn.Granted.IsZero() && pl.working(&o) }))
 			s.Turn.Final = true
 		// One that could not be started must not keep the room.
-		case !pl.batch(p), !pl.wantsTurn(p), began.IsZero() && s.Turn.Granted.Before(pl.Began):
+		case !pl.batch(p), !pl.wantsTurn(p), began.IsZero() && s.Turn.Granted.Before(later(pl.Began, pl.Now.Add(-startLimit))):
 			pl.endTurn(p, false)
 		}
 	}
@@ -137,7 +148,15 @@ func (pl *planner) clockIn(t *Task) {
 }
 
 func (p *Pod) halted() bool {
-	return !slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.Live() && m.Boot.Halted.IsZero() })
+	return p.Live() && !slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.Live() && m.Boot.Halted.IsZero() })
+}
+
+// died is whether a machine that was started in this turn has stopped without anybody's meaning it to.
+func (v *view) died(p *Pod, m *Machine) bool {
+	d, _ := v.domain(p, m)
+	b := m.Boot
+	return b.Run != 0 && !b.Dispatched.Before(p.Stint.Turn.Granted) && b.Released.IsZero() && b.Halted.IsZero() &&
+		!d.Power.Active() && d.Reason != inventory.ShutDown && d.Reason != inventory.Destroyed
 }
 
 // clockOut closes a turn whose room is free.
@@ -158,18 +177,20 @@ func (pl *planner) clockOut(p *Pod) {
 // enqueue has a pod's job arrive: when the pod is new, and again when a person asks.
 func (pl *planner) enqueue(t *Task) {
 	p := &t.Pod
-	again := false
+	again, lent := false, p.halted() && !p.Stint.Halted && p.Stint.Turn.Granted.IsZero()
 	for i := range p.Machines {
 		m := &p.Machines[i]
 		if wish := pl.override(p, m); wish.Wish == WishStart && wish.For == 0 && wish.ID > m.Obeyed && m.Live() {
 			m.Obeyed, again = wish.ID, true
-			if !m.Boot.Halted.IsZero() {
-				m.Boot.Halted, m.Boot.Released = time.Time{}, cmp.Or(m.Boot.Released, m.Boot.Halted)
-			}
+			t.change(Amend, m.Name)
+		}
+		// Being powered off while a person had it does not end its job.
+		if b := &m.Boot; !b.Halted.IsZero() && (again || lent) {
+			b.Halted, b.Released = time.Time{}, cmp.Or(b.Released, b.Halted)
 			t.change(Amend, m.Name)
 		}
 	}
-	if s := &p.Stint; s.Arrived.IsZero() || again && (s.Halted || pl.left(p) <= 0) {
+	if s := &p.Stint; s.Arrived.IsZero() || again && pl.finished(p) {
 		*s = Stint{Arrived: pl.Now, Since: pl.Now, Turn: s.Turn, Last: s.Last}
 	}
 }
@@ -187,7 +208,14 @@ func (v *view) wantsTurn(p *Pod) bool {
 func (v *view) endTurn(p *Pod, yielded bool) {
 	s := &p.Stint
 	if s.Turn.Began = p.TurnBegan(); !s.Turn.Began.IsZero() {
-		s.Served += max(v.Now.Sub(s.Turn.Began), 0)
+		until := v.Now
+		for i := range p.Machines {
+			// Its host may have been silent for hours since.
+			if m := &p.Machines[i]; v.died(p, m) && v.Alive[m.UUID].Before(until) {
+				until = v.Alive[m.UUID]
+			}
+		}
+		s.Served += max(until.Sub(s.Turn.Began), 0)
 	}
 	s.Turn.Ended, s.Turn.Yielded, s.Since = v.Now, yielded, v.Now
 }
@@ -203,7 +231,7 @@ func (v *view) batchNote(p *Pod) string {
 		ran += " of " + work.String()
 	}
 	switch {
-	case s.Halted || v.left(p) <= 0:
+	case v.finished(p):
 		return "batch: done after " + served.Round(time.Second).String()
 	case s.Turn.Open():
 		return "batch: has its turn; has run " + ran

@@ -59,6 +59,9 @@ func Sample(in Input, last map[string]Meter) (map[string]Meter, map[string]Tally
 			m := &p.Machines[j]
 			d, before := domains[m.UUID], last[m.UUID]
 			running := d.Power == inventory.Running && m.Boot.Answered && d.Run == m.Boot.Run
+			if !in.Seen[p.Host].Answered && !before.At.IsZero() {
+				meters[m.UUID] = before
+			}
 			if running {
 				meters[m.UUID] = Meter{d.Run, d.Use.CPU, in.Now}
 			}

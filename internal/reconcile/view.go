@@ -24,10 +24,11 @@ type view struct {
 	// renamed has the ids of the pods whose names here differ from the ledger's.
 	renamed map[string]bool
 	// These are made on first use.
-	promised *placement.Cluster
-	peak     *schedule
-	cycles   map[string]*cycle
-	zone     *time.Location
+	promised   *placement.Cluster
+	peak       *schedule
+	clearances map[string]time.Duration
+	cycles     map[string]*cycle
+	zone       *time.Location
 	// fleet is a hash of the hosts' URIs.
 	fleet string
 	// trusted counts the hosts that are not in doubt.
@@ -82,7 +83,7 @@ func newView(in Input) *view {
 		if p.Lent {
 			v.lent[p.seat()] = append(v.lent[p.seat()], p)
 		}
-		if p.Move != nil && in.Busy[p.ID] {
+		if p.Move != nil && in.Busy[p.ID] && !in.Ended[p.ID] {
 			v.noteMove(p.Move)
 		}
 	}
