@@ -2,6 +2,7 @@ version: "2"
 
 run:
   tests: true
+  build-tags: [slow]
   timeout: 8m
   allow-serial-runners: true
 
