@@ -366,6 +366,8 @@ func TestDrainEmptiesAHostThroughCrashes(t *testing.T) {
 		w.expect("a/1", 1, inventory.Saved)
 		w.expect("a/4", 1, inventory.Off)
 		w.idle()
+		w.withdraw(reconcile.WishDrain)
+		w.settle()
 		w.checkNoStrays()
 	})
 }

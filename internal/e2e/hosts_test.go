@@ -280,6 +280,12 @@ func (s *site) wantNoStrays(former ...domain) {
 			if d.Host != i {
 				continue
 			}
+			// Its place on the uplink is kept for its return.
+			for _, c := range d.Cards {
+				if strings.Contains(c.Source.Network, "-uplink-") {
+					used[c.MAC.Address], used[c.Source.Network] = true, true
+				}
+			}
 			if used[d.disk()] = true; !slices.Contains(volumes, d.disk()) {
 				s.t.Errorf("h%d lacks %s, which %s left there", i, d.disk(), d.target())
 			}

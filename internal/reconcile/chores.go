@@ -44,6 +44,10 @@ func (pl *planner) chores() {
 		}
 		c.Host = *h.record
 		c.Host.Uplinks = uplinks[h.Name]
+		// A drained host keeps its uplink, with the addresses of the pods that are to come back.
+		if subnet := pl.Site.Uplink.Subnet; h.drain.Wish != "" && slices.Contains(h.record.Uplinks, subnet) && !slices.Contains(c.Host.Uplinks, subnet) {
+			c.Host.Uplinks = append(c.Host.Uplinks, subnet)
+		}
 		// Machines that the ledger does not know may be using an uplink.
 		if pl.outdated == nil {
 			c.Remove = slices.DeleteFunc(slices.Clone(h.record.Uplinks), func(s netip.Prefix) bool { return slices.Contains(c.Host.Uplinks, s) })
