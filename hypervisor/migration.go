@@ -22,6 +22,8 @@ type Migration struct {
 	// bases, seeds, kernels, networks and filters, and their overlays, still empty.
 	Machines []Machine
 	Route    inventory.Route
+	// Shared is set if the two hosts' pools are one store. The machines then keep their volumes, and only memory is copied.
+	Shared bool
 	// Commit is called once, when every machine is whole on the destination and
 	// paused on both hosts. None has run there before it, and none runs on the source after it.
 	Commit func() error

@@ -29,7 +29,7 @@ var (
 // Config says how to reach a host, and on whose behalf.
 type Config struct {
 	Name, URI, Pool string
-	Accel           string // "kvm" or "tcg"
+	Accel           string // "kvm", "tcg" or "xen"
 	Site            string
 	// SSH, if set, is a login on the host as [USER@]HOST[:PORT], for what libvirt's
 	// own connection cannot carry. A +ssh URI is one already.
@@ -61,7 +61,7 @@ type File struct {
 	Open   func() (io.ReadCloser, error)
 }
 
-// Overlay is a thin qcow2 disk on top of a base volume.
+// Overlay is a thin qcow2 disk on top of a base volume, or with no Base a blank one.
 type Overlay struct {
 	Volume     string
 	Size       inventory.Bytes
@@ -127,6 +127,11 @@ type Machine struct {
 	// Kernel and Initrd are volumes. With a Kernel, the machine boots it directly.
 	Kernel, Initrd, Cmdline string
 	NICs                    []NIC
+	inventory.Devices
+	// Data are further disks, in order. They have no Base.
+	Data []Overlay
+	// ISO is a volume for the CD drive. NVRAM is the one for UEFI's variables, which libvirt makes at the first start.
+	ISO, NVRAM string
 }
 
 // Probe says what counts as a guest's answer. Any one of them is enough.

@@ -37,10 +37,14 @@ type Facts struct {
 	Arch       string `json:"arch"`
 	CPUs       int64  `json:"cpus"` // hardware threads
 	Memory     Bytes  `json:"memory_bytes"`
-	// Accels lists what can run guests here: "kvm", "tcg".
+	// Accels lists what can run guests here: "kvm", "tcg", "xen".
 	Accels []string `json:"accels"`
 	// MachineTypes are the versioned machine types vclab can use, best first.
 	MachineTypes []string `json:"machine_types"`
+	// ModernTypes are the same for machines that need PCI Express, SATA or UEFI.
+	ModernTypes []string `json:"modern_machine_types,omitempty"`
+	// Lacks has what its driver cannot do, or lacks the programs for.
+	Lacks []Ability `json:"lacks,omitempty"`
 	// CPUModels are the well-known models usable with the host's accel, best first.
 	CPUModels []string `json:"cpu_models"`
 	// Networks is whether the daemon can make networks and packet filters.
