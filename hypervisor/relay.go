@@ -8,32 +8,12 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"sync"
 	"time"
 )
-
-// login is the way to a shell on the host. Its transport is "unix" if the host is this machine.
-func (h *Host) login() (endpoint, error) {
-	if h.config.SSH == "" {
-		if t := h.endpoint.transport; t != "ssh" && t != "unix" {
-			return endpoint{}, fmt.Errorf("there is no login on %s: set its ssh to USER@HOST", h.config.Name)
-		}
-		return h.endpoint, nil
-	}
-	u, err := url.Parse("ssh://" + h.config.SSH)
-	if err != nil || u.Hostname() == "" || u.Hostname()[0] == '-' {
-		return endpoint{}, fmt.Errorf("the ssh of %s must be [USER@]HOST[:PORT], not %q", h.config.Name, h.config.SSH)
-	}
-	e := endpoint{transport: "ssh", user: u.User.Username(), host: u.Hostname(), port: u.Port()}
-	if h.endpoint.transport == "ssh" {
-		e.options = h.endpoint.options // for another transport, no_verify means something else
-	}
-	return e, nil
-}
 
 // relay carries one connection from the source's loopback to the destination's,
 // through this process. The hosts need not reach or trust each other.
