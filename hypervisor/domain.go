@@ -1,6 +1,7 @@
 package hypervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,11 @@ func (h *Host) Define(ctx context.Context, m Machine) error {
 		if err != nil {
 			return err
 		}
-		text, err := domainXML(m, h.accel(), dir)
+		features, err := h.nestingFor(c, m)
+		if err != nil {
+			return err
+		}
+		text, err := domainXML(m, h.accel(), dir, features...)
 		if err != nil {
 			return err
 		}
@@ -58,7 +63,7 @@ func (h *Host) checkVacant(c *conn, m Machine) error {
 	return ignore(err, libvirt.ErrNoDomain)
 }
 
-// Undefine powers a domain off and removes it, but none of its volumes.
+// Undefine powers a domain off and removes it with its TPM, but none of its volumes.
 func (h *Host) Undefine(ctx context.Context, uuid string) error {
 	err := h.change(ctx, uuid, func(c *conn, d libvirt.Domain) error {
 		if err := c.destroy(d); err != nil {
@@ -67,7 +72,7 @@ func (h *Host) Undefine(ctx context.Context, uuid string) error {
 		if stored, err := c.DomainIsPersistent(d); err != nil || stored == 0 {
 			return err
 		}
-		return c.DomainUndefineFlags(d, libvirt.DomainUndefineManagedSave|libvirt.DomainUndefineSnapshotsMetadata)
+		return c.undefine(d)
 	})
 	if errors.Is(err, ErrNoDomain) {
 		return nil
@@ -75,8 +80,8 @@ func (h *Host) Undefine(ctx context.Context, uuid string) error {
 	return err
 }
 
-// domainXML describes m for QEMU, with its volumes in dir.
-func domainXML(m Machine, accel, dir string) (string, error) {
+// domainXML describes m for QEMU, with its volumes in dir and any further processor features.
+func domainXML(m Machine, accel, dir string, features ...string) (string, error) {
 	if domainTypes[accel] == "" {
 		return "", fmt.Errorf("accel must be kvm or tcg, not %q", accel)
 	}
@@ -98,30 +103,47 @@ func domainXML(m Machine, accel, dir string) (string, error) {
 			// The firmware and the kernel spend time on these, and a BIOS guest needs neither.
 			SMM: &libvirtxml.DomainFeatureSMM{State: "off"}, VMPort: &libvirtxml.DomainFeatureState{State: "off"},
 		},
+		CPU:   processor(m.CPUModel, features),
 		Clock: &libvirtxml.DomainClock{Offset: "utc"},
 		// A guest that went to sleep would look like one that hangs.
 		PM:      &libvirtxml.DomainPM{SuspendToMem: never, SuspendToDisk: never},
 		Devices: devices(m, dir),
-	}
-	if m.CPUModel != "" {
-		// libvirt's own check rejects models that QEMU says it can run, such as qemu64 on Intel.
-		def.CPU = &libvirtxml.DomainCPU{
-			Mode: "custom", Match: "exact", Check: "none",
-			Model: &libvirtxml.DomainCPUModel{Fallback: "forbid", Value: m.CPUModel},
-		}
 	}
 	if accel == "kvm" {
 		def.Clock.Timer = []libvirtxml.DomainTimer{
 			{Name: "rtc", TickPolicy: "catchup"}, {Name: "pit", TickPolicy: "delay"}, {Name: "hpet", Present: "no"},
 		}
 	}
+	if err := addFirmware(&def, m, dir); err != nil {
+		return "", err
+	}
 	return def.Marshal()
 }
 
+func processor(model string, features []string) *libvirtxml.DomainCPU {
+	if model == "" && len(features) == 0 {
+		return nil
+	}
+	cpu := &libvirtxml.DomainCPU{Mode: "host-model"}
+	if model != "" {
+		// libvirt's own check rejects models that QEMU says it can run, such as qemu64 on Intel.
+		cpu = &libvirtxml.DomainCPU{
+			Mode: "custom", Match: "exact", Check: "none",
+			Model: &libvirtxml.DomainCPUModel{Fallback: "forbid", Value: model},
+		}
+	}
+	for _, name := range features {
+		cpu.Features = append(cpu.Features, libvirtxml.DomainCPUFeature{Policy: "require", Name: name})
+	}
+	return cpu
+}
+
 func bootOrder(m Machine, dir string) *libvirtxml.DomainOS {
-	os := &libvirtxml.DomainOS{Type: &libvirtxml.DomainOSType{Type: "hvm", Arch: guestArch, Machine: m.MachineType}}
+	os := &libvirtxml.DomainOS{Type: &libvirtxml.DomainOSType{Type: "hvm", Arch: guestArch, Machine: machineType(m)}}
 	if m.Kernel == "" {
-		os.BootDevices = []libvirtxml.DomainBootDevice{{Dev: "hd"}}
+		if m.ISO == "" { // or else the disks carry the order
+			os.BootDevices = []libvirtxml.DomainBootDevice{{Dev: "hd"}}
+		}
 		return os
 	}
 	os.Kernel, os.Cmdline = path.Join(dir, m.Kernel), m.Cmdline
@@ -153,41 +175,9 @@ func devices(m Machine, dir string) *libvirtxml.DomainDeviceList {
 		}}
 	}
 	for _, nic := range m.NICs {
-		list.Interfaces = append(list.Interfaces, card(nic))
-	}
-	return list
-}
-
-const overlayDevice = "vda"
-
-// disks are named by path, because AppArmor's helper does not resolve volumes.
-func disks(m Machine, dir string) []libvirtxml.DomainDisk {
-	if m.Disk.Volume == "" { // it runs from its initrd
-		return nil
-	}
-	file := func(volume string) *libvirtxml.DomainDiskSource {
-		return &libvirtxml.DomainDiskSource{File: &libvirtxml.DomainDiskSourceFile{File: path.Join(dir, volume)}}
-	}
-	list := []libvirtxml.DomainDisk{{
-		Device: "disk",
-		Driver: &libvirtxml.DomainDiskDriver{Name: "qemu", Type: "qcow2", ErrorPolicy: "stop", Discard: "unmap"},
-		Source: file(m.Disk.Volume),
-		BackingStore: &libvirtxml.DomainDiskBackingStore{
-			Format: &libvirtxml.DomainDiskFormat{Type: m.Disk.BaseFormat},
-			Source: file(m.Disk.Base),
-			// The chain ends here, whatever the base's own header says.
-			BackingStore: &libvirtxml.DomainDiskBackingStore{},
-		},
-		Target: &libvirtxml.DomainDiskTarget{Dev: overlayDevice, Bus: "virtio"},
-	}}
-	if m.Seed != "" {
-		list = append(list, libvirtxml.DomainDisk{
-			Device:   "disk",
-			Driver:   &libvirtxml.DomainDiskDriver{Name: "qemu", Type: "raw"},
-			Source:   file(m.Seed),
-			Target:   &libvirtxml.DomainDiskTarget{Dev: "vdb", Bus: "virtio"},
-			ReadOnly: &libvirtxml.DomainDiskReadOnly{},
-		})
+		def := card(nic)
+		def.Model.Type = cmp.Or(m.NICModel, def.Model.Type)
+		list.Interfaces = append(list.Interfaces, def)
 	}
 	return list
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
 
 	"vclab/inventory"
@@ -49,6 +48,7 @@ func (h *Host) facts(ctx context.Context) (*inventory.Facts, error) {
 	}
 	f := *known
 	f.Accels, f.MachineTypes, f.CPUModels = slices.Clone(f.Accels), slices.Clone(f.MachineTypes), slices.Clone(f.CPUModels)
+	f.ModernTypes, f.Lacks = slices.Clone(f.ModernTypes), slices.Clone(f.Lacks)
 	return &f, nil
 }
 
@@ -83,9 +83,12 @@ func (h *Host) probe(c *conn, f *inventory.Facts) (err error) {
 		return fmt.Errorf("read the host's capabilities: %w", err)
 	}
 	readCapabilities(f, caps)
-	if slices.Contains(f.Accels, h.accel()) {
-		f.CPUModels, err = c.usableModels(h.accel())
+	if !slices.Contains(f.Accels, h.accel()) {
+		return nil
 	}
+	// Secure boot is offered only for q35.
+	offered, err := c.domainCaps(h.accel(), f.ModernTypes)
+	f.CPUModels, f.Lacks = offered.usableModels(h.accel()), offered.lacks(library)
 	return err
 }
 
@@ -106,9 +109,10 @@ func readCapabilities(f *inventory.Facts, caps libvirtxml.Caps) {
 				f.Accels = append(f.Accels, accel)
 			}
 		}
+		f.ModernTypes = machineTypes(guest.Arch.Machines, "pc-q35-")
 		// i440fx has fewer devices to set up, so it starts sooner.
 		if f.MachineTypes = machineTypes(guest.Arch.Machines, "pc-i440fx-"); len(f.MachineTypes) == 0 {
-			f.MachineTypes = machineTypes(guest.Arch.Machines, "pc-q35-")
+			f.MachineTypes = f.ModernTypes
 		}
 	}
 }
@@ -133,26 +137,6 @@ func machineTypes(machines []libvirtxml.CapsGuestMachine, family string) []strin
 		return cmp.Or(slices.Compare(numbers(b), numbers(a)), cmp.Compare(a, b))
 	})
 	return slices.Compact(names)
-}
-
-func (c *conn) usableModels(accel string) ([]string, error) {
-	text, err := c.ConnectGetDomainCapabilities(nil, libvirt.OptString{guestArch}, nil, libvirt.OptString{domainTypes[accel]}, 0)
-	if err != nil {
-		return nil, err
-	}
-	var caps libvirtxml.DomainCaps
-	if err := caps.Unmarshal(text); err != nil {
-		return nil, fmt.Errorf("read the host's domain capabilities: %w", err)
-	}
-	usable := map[string]bool{}
-	if caps.CPU != nil {
-		for _, mode := range caps.CPU.Modes {
-			for _, model := range mode.Models {
-				usable[model.Name] = usable[model.Name] || model.Usable == "yes"
-			}
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(cpuModels[accel]), func(name string) bool { return !usable[name] }), nil
 }
 
 // Load reads the processor counters, or returns ErrUnsupported.

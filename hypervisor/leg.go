@@ -56,9 +56,14 @@ func textParam(name, value string) libvirt.TypedParam {
 
 // params adds to what every phase is told.
 func (l *leg) params(more ...libvirt.TypedParam) []libvirt.TypedParam {
-	return slices.Concat(more, []libvirt.TypedParam{
+	var copied []libvirt.TypedParam
+	if !l.Shared {
+		for _, disk := range writableTargets(l.machine) {
+			copied = append(copied, textParam(libvirt.MigrateParamMigrateDisks, disk))
+		}
+	}
+	return slices.Concat(more, copied, []libvirt.TypedParam{
 		textParam(libvirt.MigrateParamDestName, l.machine.Domain),
-		textParam(libvirt.MigrateParamMigrateDisks, overlayDevice),
 		// Left out, it would be whatever an earlier attempt was held back to.
 		{Field: libvirt.MigrateParamBandwidth, Value: *libvirt.NewTypedParamValueUllong(fullSpeed)},
 	})
@@ -111,8 +116,13 @@ func (l *leg) prepare() (err error) {
 }
 
 func (l *leg) chooseFlags() error {
-	l.flags = libvirt.MigrateLive | libvirt.MigrateNonSharedInc | libvirt.MigratePaused | libvirt.MigrateAutoConverge |
-		libvirt.MigrateNonSharedSynchronousWrites | l.passage.flags
+	l.flags = libvirt.MigrateLive | libvirt.MigratePaused | libvirt.MigrateAutoConverge | l.passage.flags
+	if l.Shared {
+		// libvirt knows only some file systems for shared, and the caller has proof.
+		l.flags |= libvirt.MigrateUnsafe
+		return nil
+	}
+	l.flags |= libvirt.MigrateNonSharedInc | libvirt.MigrateNonSharedSynchronousWrites
 	for _, s := range []*side{l.source, l.target} {
 		version, err := s.ConnectGetLibVersion()
 		if err != nil {

@@ -88,19 +88,23 @@ func (l *leg) openPassage() error {
 			Port string `xml:"port,attr"`
 		} `xml:"nbd"`
 	}
+	p := &l.passage
+	memory, err := openRelay(l.wanted, l.from, l.to, net.JoinHostPort(loopback, p.uri[strings.LastIndexByte(p.uri, ':')+1:]), false)
+	if err != nil {
+		return err
+	}
+	p.relays, p.uri = append(p.relays, memory), "tcp://"+memory.entrance
+	if l.Shared {
+		return nil
+	}
 	if xml.Unmarshal(bytes.TrimRight(l.cookie, "\x00"), &cookie) != nil || cookie.NBD.Port == "" {
 		return fmt.Errorf("%s did not say where it awaits the disk", l.to.config.Name)
 	}
-	p := &l.passage
-	memoryPort := p.uri[strings.LastIndexByte(p.uri, ':')+1:]
-	for _, port := range []string{memoryPort, cookie.NBD.Port} {
-		r, err := openRelay(l.wanted, l.from, l.to, net.JoinHostPort(loopback, port), port == cookie.NBD.Port)
-		if err != nil {
-			return err
-		}
-		p.relays = append(p.relays, r)
+	disk, err := openRelay(l.wanted, l.from, l.to, net.JoinHostPort(loopback, cookie.NBD.Port), true)
+	if err != nil {
+		return err
 	}
-	p.uri, p.disksURI = "tcp://"+p.relays[0].entrance, "tcp://"+p.relays[1].entrance
+	p.relays, p.disksURI = append(p.relays, disk), "tcp://"+disk.entrance
 	return nil
 }
 

@@ -33,9 +33,11 @@ var (
 	errNoOverlay = errors.New("it is not a qcow2 overlay")
 	// QEMU would open that file on the destination, whatever it is.
 	errDataFile = errors.New("it keeps its data in another file")
+	errHasBase  = errors.New("it has a base, which a data disk must not")
 )
 
 // rebase reads an overlay's first cluster, and returns it with another base.
+// With no basePath, the file must have no base either.
 func rebase(file io.Reader, basePath, baseFormat string) ([]byte, error) {
 	be := binary.BigEndian
 	old, err := firstCluster(file)
@@ -44,6 +46,12 @@ func rebase(file io.Reader, basePath, baseFormat string) ([]byte, error) {
 	}
 	if be.Uint64(old[atIncompatible:])&hasDataFile != 0 {
 		return nil, errDataFile
+	}
+	if basePath == "" {
+		if be.Uint64(old[atBaseOffset:]) != 0 {
+			return nil, errHasBase
+		}
+		return old, nil
 	}
 	start, end := uint64(be.Uint32(old[atHeaderLength:])), be.Uint64(old[atBaseOffset:])
 	if start < shortestHeader || start%8 != 0 || end < start || end > uint64(len(old)) || be.Uint32(old[atBaseLength:]) == 0 {

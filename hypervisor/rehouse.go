@@ -34,12 +34,24 @@ func rehouse(live string, m Machine, dir string) (string, error) {
 	if m.Initrd != "" {
 		def.OS.Initrd = path.Join(dir, m.Initrd)
 	}
+	if (def.OS.NVRam == nil) != (m.NVRAM == "") {
+		return "", unlike("firmware")
+	}
+	// libvirt fills a new file from the template, and QEMU overwrites it with the guest's variables.
+	if nvram := def.OS.NVRam; nvram != nil && nvram.Source != nil {
+		nvram.NVRam, nvram.Source = "", poolFile(dir, m.NVRAM)
+	} else if nvram != nil {
+		nvram.NVRam = path.Join(dir, m.NVRAM)
+	}
 	wanted := disks(m, dir)
 	for i := range def.Devices.Disks {
 		disk := &def.Devices.Disks[i]
 		at := slices.IndexFunc(wanted, func(d libvirtxml.DomainDisk) bool { return disk.Target != nil && d.Target.Dev == disk.Target.Dev })
 		if at < 0 {
 			return "", unlike("disk")
+		}
+		if disk.Source == nil { // the guest has ejected its CD
+			continue
 		}
 		disk.Source, disk.BackingStore = wanted[at].Source, wanted[at].BackingStore
 	}

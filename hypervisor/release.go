@@ -2,8 +2,10 @@ package hypervisor
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/digitalocean/go-libvirt"
 )
@@ -38,13 +40,29 @@ func (h *Host) Release(ctx context.Context, uuid string) (int32, error) {
 	return run, err
 }
 
-// dropMirror has QEMU 6.0 or later shut the socket of the disk's copy, which it knows by libvirt's name for it.
-const dropMirror = `{"execute":"yank","arguments":{"instances":[{"type":"block-node","node-name":"migration-` + overlayDevice + `-storage"}]}}`
+// dropMirrors has QEMU 6.0 or later shut the sockets of the disks' copies, which it knows by libvirt's names for them.
+func (c *conn) dropMirrors(d libvirt.Domain) {
+	var sockets struct {
+		Return []struct {
+			Node string `json:"node-name"`
+		} `json:"return"`
+	}
+	answer, err := c.QEMUDomainMonitorCommand(d, `{"execute":"query-yank"}`, 0)
+	if err != nil || json.Unmarshal([]byte(answer), &sockets) != nil {
+		return
+	}
+	for _, s := range sockets.Return {
+		if strings.HasPrefix(s.Node, "migration-") {
+			const yank = `{"execute":"yank","arguments":{"instances":[{"type":"block-node","node-name":%q}]}}`
+			_, _ = c.QEMUDomainMonitorCommand(d, fmt.Sprintf(yank, s.Node), 0)
+		}
+	}
+}
 
 // abortMigration reports nothing, since the job may just have ended. An abort alone flushes the
 // disk's copy, and over a dead link that freezes the guest until TCP gives up.
 func (c *conn) abortMigration(d libvirt.Domain) {
-	_, _ = c.QEMUDomainMonitorCommand(d, dropMirror, 0)
+	c.dropMirrors(d)
 	_ = c.DomainAbortJob(d)
 }
 

@@ -3,14 +3,20 @@ package hypervisor
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"strings"
+	"time"
 
 	"github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
 
 	"vclab/inventory"
 )
+
+// ErrNoVolume means that the pool's directory has no such file.
+var ErrNoVolume = errors.New("no volume")
 
 // volume is a file in the pool. The zero volume is one that is not there.
 type volume struct {
@@ -45,10 +51,34 @@ func (p pool) find(name string) (volume, error) {
 	return volume{ref, true, size(length)}, nil
 }
 
+// search is find for a file that libvirt may not have listed: UEFI's variables, or
+// what another host made in a shared pool. Absence counts only after a fresh listing.
+func (p pool) search(name string) (volume, error) {
+	if v, err := p.find(name); err != nil || v.exists {
+		return v, err
+	}
+	if err := p.relist(); err != nil {
+		return volume{}, err
+	}
+	return p.find(name)
+}
+
+// relist is rescan that must succeed. libvirt refuses while another client creates a volume.
+func (p pool) relist() error {
+	p.host.creating.Lock()
+	defer p.host.creating.Unlock()
+	for end := time.Now().Add(p.host.config.Deadline); ; time.Sleep(paceEvery) {
+		err := p.StoragePoolRefresh(p.ref, 0)
+		if err == nil || !strings.Contains(err.Error(), "asynchronous jobs") || time.Now().After(end) {
+			return err
+		}
+	}
+}
+
 func (p pool) need(name string) (volume, error) {
-	v, err := p.find(name)
+	v, err := p.search(name)
 	if err == nil && !v.exists {
-		err = fmt.Errorf("the storage pool %q has no volume %s", p.ref.Name, name)
+		err = fmt.Errorf("the storage pool %q has %w %s", p.ref.Name, ErrNoVolume, name)
 	}
 	return v, err
 }
@@ -102,6 +132,9 @@ func sparseVolume(name, format string, capacity inventory.Bytes) libvirtxml.Stor
 func overlayVolume(o Overlay, basePath string) libvirtxml.StorageVolume {
 	def := sparseVolume(o.Volume, "qcow2", o.Size)
 	def.Target.Compat = "1.1"
+	if basePath == "" {
+		return def
+	}
 	def.BackingStore = &libvirtxml.StorageVolumeBackingStore{
 		Path:   basePath,
 		Format: &libvirtxml.StorageVolumeTargetFormat{Type: o.BaseFormat},
@@ -142,7 +175,11 @@ func (h *Host) CreateDisk(ctx context.Context, o Overlay) error {
 	})
 }
 
+// basePath is empty for a disk with no base.
 func (p pool) basePath(o Overlay) (string, error) {
+	if o.Base == "" {
+		return "", nil
+	}
 	if o.BaseFormat != "qcow2" && o.BaseFormat != "raw" {
 		return "", fmt.Errorf("the base of %s must be qcow2 or raw, not %q", o.Volume, o.BaseFormat)
 	}
@@ -163,10 +200,18 @@ func (p pool) checkOverlay(v volume, basePath string) error {
 		return fmt.Errorf("read volume %s: %w", v.ref.Name, err)
 	}
 	qcow2 := def.Target != nil && def.Target.Format != nil && def.Target.Format.Type == "qcow2"
-	if !qcow2 || def.BackingStore == nil || def.BackingStore.Path != basePath {
+	has := ""
+	if def.BackingStore != nil {
+		has = def.BackingStore.Path
+	}
+	switch {
+	case qcow2 && has == basePath:
+		return nil
+	case basePath == "":
+		return fmt.Errorf("volume %s exists, but is not a qcow2 disk without a base: move it out of the pool", v.ref.Name)
+	default:
 		return fmt.Errorf("volume %s exists, but is not an overlay on %s: move it out of the pool", v.ref.Name, basePath)
 	}
-	return nil
 }
 
 // GrowDisk makes the disk of a machine that is off at least o.Size.
@@ -202,15 +247,15 @@ func (h *Host) PutSeed(ctx context.Context, name string, data []byte) error {
 	})
 }
 
-// Seed reads back a small volume, up to a limit.
+// Seed reads back a small volume, up to a limit, or returns ErrNoVolume.
 func (h *Host) Seed(ctx context.Context, name string, limit inventory.Bytes) ([]byte, error) {
 	var data bytes.Buffer
 	err := h.onVolume(ctx, h.work, name, func(p pool) error {
-		ref, err := p.StorageVolLookupByName(p.ref, name)
+		v, err := p.need(name)
 		if err != nil {
 			return err
 		}
-		return p.download(ref, &data, limit)
+		return p.download(v.ref, &data, limit)
 	})
 	return data.Bytes(), err
 }
@@ -226,6 +271,11 @@ func (c *conn) download(ref libvirt.StorageVol, w io.Writer, length inventory.By
 func (h *Host) DeleteVolume(ctx context.Context, name string) error {
 	return h.onVolume(ctx, h.work, name, func(p pool) error {
 		ref, err := p.StorageVolLookupByName(p.ref, name)
+		if is(err, libvirt.ErrNoStorageVol) { // as in search
+			if err = p.relist(); err == nil {
+				ref, err = p.StorageVolLookupByName(p.ref, name)
+			}
+		}
 		if err != nil {
 			return ignore(err, libvirt.ErrNoStorageVol)
 		}
