@@ -9,7 +9,7 @@ import (
 	"vclab/inventory"
 )
 
-// Cache keeps downloads, and the digests of local files. Any number of
+// Cache keeps downloads, unpacked disks and the digests of local files. Any number of
 // goroutines and processes may share one Dir.
 type Cache struct {
 	Dir string
@@ -21,6 +21,8 @@ type Cache struct {
 	// Tests shorten these. Zero means the default.
 	stall       time.Duration
 	maxDownload inventory.Bytes
+	maxUnpacked inventory.Bytes
+	spare       inventory.Bytes
 }
 
 // Resolve reads, or downloads, and checks the files of an image. An error
@@ -31,7 +33,14 @@ func (c Cache) Resolve(ctx context.Context, spec lab.Image) (Image, error) {
 	if img.Disk, err = c.file(ctx, spec.Name, spec.Disk); err != nil {
 		return Image{}, err
 	}
+	published := img.Disk
+	if img.Disk, err = c.unpacked(ctx, spec.Name, published); err != nil {
+		return Image{}, blame(spec.Disk, err)
+	}
 	if img.Format, img.VirtualSize, err = inspectFile(img.Disk.Path); err != nil {
+		if img.Disk != published {
+			err = fmt.Errorf("once unpacked, as %s: %w", img.Disk.Path, err)
+		}
 		return Image{}, blame(spec.Disk, err)
 	}
 	if spec.Kernel.Location != "" {

@@ -21,6 +21,8 @@ import (
 // changed this recently could change again and keep its times.
 const clockTick = 20 * time.Millisecond
 
+var errChanged = errors.New("changed while it was read; try again once it is complete")
+
 // version tells one content of a file from another without reading it. Changed
 // catches a copy that preserves the time of modification.
 type version struct {
@@ -68,7 +70,7 @@ func (c Cache) digest(ctx context.Context, name, path string) (File, error) {
 		return File{}, err
 	}
 	if after, err := versionOf(path); err != nil || after != before {
-		return File{}, errors.New("changed while it was read; try again once it is complete")
+		return File{}, errChanged
 	}
 	file.Path = path
 	c.remember(path, memo{before, file.SHA256})

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// part is a download in progress. The file is its own lock and has a fixed
+// part is a download, or an unpacking, in progress. The file is its own lock and has a fixed
 // name, so whatever a killed process leaves is taken over by the next.
 type part struct {
 	file   *os.File
@@ -18,7 +18,7 @@ type part struct {
 	kept   bool
 }
 
-// openPart waits until nobody else is downloading target.
+// openPart waits until nobody else is writing target.
 func openPart(ctx context.Context, target string) (*part, error) {
 	for {
 		f, err := os.OpenFile(target+".part", os.O_WRONLY|os.O_CREATE, 0o600)
