@@ -20,11 +20,7 @@ func (h *Host) Define(ctx context.Context, m Machine) error {
 		if err != nil {
 			return err
 		}
-		features, err := h.nestingFor(c, m)
-		if err != nil {
-			return err
-		}
-		text, err := domainXML(m, h.accel(), dir, features...)
+		text, err := h.driver().describe(h, c, m, dir)
 		if err != nil {
 			return err
 		}
@@ -72,7 +68,7 @@ func (h *Host) Undefine(ctx context.Context, uuid string) error {
 		if stored, err := c.DomainIsPersistent(d); err != nil || stored == 0 {
 			return err
 		}
-		return c.undefine(d)
+		return h.driver().undefine(c, d)
 	})
 	if errors.Is(err, ErrNoDomain) {
 		return nil

@@ -82,6 +82,14 @@ func (h *Host) probe(c *conn, f *inventory.Facts) (err error) {
 	if err := caps.Unmarshal(text); err != nil {
 		return fmt.Errorf("read the host's capabilities: %w", err)
 	}
+	return h.driver().probe(h, c, f, caps)
+}
+
+func probeQEMU(h *Host, c *conn, f *inventory.Facts, caps libvirtxml.Caps) error {
+	library, err := c.ConnectGetLibVersion()
+	if err != nil {
+		return err
+	}
 	readCapabilities(f, caps)
 	if !slices.Contains(f.Accels, h.accel()) {
 		return nil

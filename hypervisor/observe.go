@@ -142,6 +142,7 @@ func (c *conn) statusesOneByOne() ([]status, error) {
 	if err != nil {
 		return nil, err
 	}
+	list = slices.DeleteFunc(list, func(d libvirt.Domain) bool { return d.ID == controlDomain })
 	all := make([]status, len(list))
 	err = pipeline(len(list), func(i int) error {
 		s, err := c.status(list[i])

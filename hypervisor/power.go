@@ -88,8 +88,12 @@ func (c *conn) askToStop(s status) error {
 // Save stops an active domain and keeps its memory on disk.
 func (h *Host) Save(ctx context.Context, uuid string) error {
 	return h.change(ctx, uuid, func(c *conn, d libvirt.Domain) error {
-		return c.unlessOff(d, c.DomainManagedSave(d, uint32(libvirt.DomainSaveRunning)))
+		return c.unlessOff(d, h.driver().save(c, d))
 	})
+}
+
+func (c *conn) save(d libvirt.Domain) error {
+	return c.DomainManagedSave(d, uint32(libvirt.DomainSaveRunning))
 }
 
 // PowerOff pulls the plug and discards any saved memory.

@@ -2,10 +2,12 @@ package hypervisor
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/digitalocean/go-libvirt"
+	"libvirt.org/go/libvirtxml"
 
 	"vclab/inventory"
 )
@@ -35,7 +37,7 @@ func (c *conn) uses(domains ...libvirt.Domain) (map[libvirt.UUID]inventory.Use, 
 	groups := libvirt.DomainStatsBalloon | libvirt.DomainStatsInterface
 	records, err := c.ConnectGetAllDomainStats(domains, uint32(groups), uint32(libvirt.ConnectGetAllDomainsStatsNowait))
 	if unsupported(err) {
-		return nil, nil
+		return c.usesOneByOne(domains)
 	}
 	uses := make(map[libvirt.UUID]inventory.Use, len(records))
 	for _, r := range records {
@@ -51,4 +53,45 @@ func (c *conn) uses(domains ...libvirt.Domain) (map[libvirt.UUID]inventory.Use, 
 		uses[r.Dom.UUID] = use
 	}
 	return uses, err
+}
+
+// usesOneByOne serves the drivers that have no bulk call.
+func (c *conn) usesOneByOne(domains []libvirt.Domain) (_ map[libvirt.UUID]inventory.Use, err error) {
+	if len(domains) == 0 {
+		if domains, _, err = c.ConnectListAllDomains(1, libvirt.ConnectListDomainsActive); err != nil {
+			return nil, err
+		}
+	}
+	domains = slices.DeleteFunc(slices.Clone(domains), func(d libvirt.Domain) bool { return d.ID <= controlDomain })
+	each := make([]inventory.Use, len(domains))
+	// A domain that stops meanwhile fails in many ways, and its figures are no reason to doubt the host.
+	_ = pipeline(len(domains), func(i int) error { return c.measure(domains[i], &each[i]) })
+	uses := make(map[libvirt.UUID]inventory.Use, len(domains))
+	for i, d := range domains {
+		uses[d.UUID] = each[i]
+	}
+	return uses, c.wire.err()
+}
+
+func (c *conn) measure(d libvirt.Domain, use *inventory.Use) error {
+	text, err := c.DomainGetXMLDesc(d, 0)
+	if err != nil {
+		return err
+	}
+	def := libvirtxml.Domain{Devices: &libvirtxml.DomainDeviceList{}, CurrentMemory: &libvirtxml.DomainCurrentMemory{}}
+	if err := def.Unmarshal(text); err != nil {
+		return err
+	}
+	use.Memory = size(uint64(def.CurrentMemory.Value)) * inventory.KiB
+	for _, card := range def.Devices.Interfaces {
+		if card.Target == nil {
+			continue
+		}
+		_, _, _, _, sent, _, _, _, err := c.DomainInterfaceStats(d, card.Target.Dev)
+		if err != nil {
+			return err
+		}
+		use.Sent += size(unsigned(sent))
+	}
+	return nil
 }

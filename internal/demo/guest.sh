@@ -19,6 +19,7 @@ guest=$cache/guest-$(sha256sum <"$0" | cut -c1-12)$variant
 # In load order. In this kernel virtio depends on virtio_ring, not the other way round.
 early="virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk failover net_failover virtio_net"
 late="button evdev cdrom isofs"
+xen="xen-blkfront xen-netfront"
 
 unpack_kernel() {
   local package
@@ -37,7 +38,7 @@ add_programs() {
     [ "$applet" = busybox ] || ln -s busybox "root/bin/$applet"
   done
   # shellcheck disable=SC2086 # lists of words
-  add_modules $early $late
+  add_modules $early $late $xen
 }
 
 add_modules() {
@@ -56,10 +57,18 @@ mount -t devtmpfs dev /dev
 for module in $early; do insmod /mod/\$module.ko; done
 mount -t proc proc /proc
 mount -t sysfs sys /sys
+console=ttyS0
+if [ -e /sys/hypervisor/type ]; then
+  console=hvc0
+  for module in $xen; do insmod /mod/\$module.ko; done
+  # The disks answer to the same names everywhere.
+  ln -s xvda /dev/vda
+  ln -s xvdb /dev/vdb
+fi
 # All its work comes before READY, so that a benchmark that stops there has timed all of it.
 configure </dev/null >/run/configure.log 2>&1
 echo READY
-while :; do setsid sh -c 'exec sh </dev/ttyS0 >/dev/ttyS0 2>&1'; done
+while :; do setsid sh -c "exec sh </dev/\$console >/dev/\$console 2>&1"; done
 END
 
   cat >root/bin/configure <<'END'
@@ -123,6 +132,9 @@ END
 END
   echo 'root:x:0:0::/:/bin/sh' >root/etc/passwd
   chmod +x root/init root/bin/{configure,lease} root/etc/acpi/PWRF/00000080
+  # Xen has no power button: the kernel runs this.
+  printf '#!/bin/sh\nPATH=/bin exec /etc/acpi/PWRF/00000080\n' >root/sbin/poweroff
+  chmod +x root/sbin/poweroff
 }
 
 # add_agent unpacks Debian's package rather than install it, which would start a service on this machine.
@@ -136,7 +148,6 @@ add_agent() {
   [[ $libraries != *'not found'* ]] || die "the agent lacks libraries; install the Debian package qemu-system-x86"
   grep -o '/[^ ]*' <<<"$libraries" | xargs cp -L --parents -t root
   # The agent runs these two by their full paths.
-  mkdir root/sbin
   ln -s ../bin/busybox root/sbin/hwclock
   cp root/etc/acpi/PWRF/00000080 root/sbin/shutdown
   add_modules virtio_console
@@ -162,7 +173,7 @@ build() {
   # The lock is held, so anything here was left by a build that was killed.
   rm -rf "$cache/build"
   trap 'rm -rf "$cache/build"' EXIT
-  mkdir -p "$cache"/build/{out,root/{bin,dev,etc/acpi/PWRF,mnt,mod,proc,run,seed,sys,tmp,var/run}}
+  mkdir -p "$cache"/build/{out,root/{bin,dev,etc/acpi/PWRF,mnt,mod,proc,run,sbin,seed,sys,tmp,var/run}}
   cd "$cache/build"
   unpack_kernel
   add_programs

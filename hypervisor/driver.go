@@ -1,0 +1,40 @@
+package hypervisor
+
+import (
+	"github.com/digitalocean/go-libvirt"
+	"libvirt.org/go/libvirtxml"
+
+	"vclab/inventory"
+)
+
+// driver has the steps in which libvirt's drivers differ. What one cannot do at all, its probe puts in Facts.Lacks.
+type driver struct {
+	// probe completes the facts that all drivers give alike.
+	probe func(h *Host, c *conn, f *inventory.Facts, caps libvirtxml.Caps) error
+	// describe returns m's definition, with its volumes in dir.
+	describe       func(h *Host, c *conn, m Machine, dir string) (string, error)
+	save, undefine func(c *conn, d libvirt.Domain) error
+	share          func(c *conn, d libvirt.Domain, parts int) error
+}
+
+// drivers are keyed by the scheme of their URIs.
+var drivers = map[string]driver{
+	"qemu": {probeQEMU, describeQEMU, (*conn).save, (*conn).undefine, (*conn).share},
+	"xen":  {probeXen, describeXen, saveXen, undefineXen, shareXen},
+}
+
+// driver takes any other, such as libvirt's test driver, for QEMU.
+func (h *Host) driver() driver {
+	if d, ok := drivers[h.endpoint.driver]; ok {
+		return d
+	}
+	return drivers["qemu"]
+}
+
+func describeQEMU(h *Host, c *conn, m Machine, dir string) (string, error) {
+	features, err := h.nestingFor(c, m)
+	if err != nil {
+		return "", err
+	}
+	return domainXML(m, h.accel(), dir, features...)
+}

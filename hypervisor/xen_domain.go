@@ -1,0 +1,153 @@
+package hypervisor
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+
+	"libvirt.org/go/libvirtxml"
+
+	"vclab/inventory"
+)
+
+// libvirt's names for Xen's kinds of guest.
+const (
+	xenPV  = "xen"
+	xenHVM = "hvm"
+)
+
+// xenDomainXML describes m for libxl, with its volumes in dir. It is paravirtual unless it needs a PC's hardware.
+func xenDomainXML(m Machine, accel, dir string) (string, error) {
+	if err := checkXen(m, accel); err != nil {
+		return "", err
+	}
+	stamp, err := stampXML(m.Stamp, true)
+	if err != nil {
+		return "", err
+	}
+	hvm := m.Kernel == "" || m.ISO != "" || m.NICModel != ""
+	def := libvirtxml.Domain{
+		Type:     xenAccel,
+		Name:     m.Domain,
+		UUID:     m.UUID,
+		Metadata: &libvirtxml.DomainMetadata{XML: stamp},
+		Memory:   &libvirtxml.DomainMemory{Unit: "KiB", Value: uint(unsigned((m.Memory + inventory.KiB - 1) / inventory.KiB))},
+		VCPU:     &libvirtxml.DomainVCPU{Value: uint(unsigned(m.CPUs))},
+		OS:       &libvirtxml.DomainOS{},
+		Clock:    &libvirtxml.DomainClock{Offset: "utc"},
+		Devices:  &libvirtxml.DomainDeviceList{},
+	}
+	if def.Devices.Disks, err = xenDisks(m, dir, hvm); err != nil {
+		return "", err
+	}
+	if m.Kernel != "" {
+		def.OS.Kernel, def.OS.Cmdline = path.Join(dir, m.Kernel), m.Cmdline
+	}
+	if m.Initrd != "" {
+		def.OS.Initrd = path.Join(dir, m.Initrd)
+	}
+	for _, nic := range m.NICs {
+		def.Devices.Interfaces = append(def.Devices.Interfaces, xenCard(nic, m.NICModel))
+	}
+	if hvm {
+		makeHVM(&def, m)
+	} else {
+		makePV(&def)
+	}
+	return def.Marshal()
+}
+
+// checkXen refuses what libxl would accept and then leave out.
+func checkXen(m Machine, accel string) error {
+	if accel != xenAccel {
+		return fmt.Errorf("accel must be xen on a Xen host, not %q", accel)
+	}
+	for _, need := range m.Needs() {
+		if slices.Contains(xenLacks, need) {
+			return fmt.Errorf("%w: Xen cannot %s", ErrUnsupported, need)
+		}
+	}
+	if m.Modern() {
+		return fmt.Errorf("%w: Xen has no SATA disks or e1000e cards", ErrUnsupported)
+	}
+	if slices.ContainsFunc(m.NICs, func(nic NIC) bool { return nic.Network.Name != "" }) {
+		return fmt.Errorf("%w: Xen has no packet filters to keep seats apart; use a named bridge, or no network", ErrUnsupported)
+	}
+	return nil
+}
+
+var serialConsole = regexp.MustCompile(`(^|\s)console=ttyS0\S*`)
+
+func makePV(def *libvirtxml.Domain) {
+	def.OS.Type = &libvirtxml.DomainOSType{Type: xenPV, Arch: guestArch, Machine: "xenpv"}
+	// There is no serial port, and one image should serve every kind of host.
+	def.OS.Cmdline = serialConsole.ReplaceAllString(def.OS.Cmdline, "${1}console=hvc0")
+	def.Devices.Consoles = []libvirtxml.DomainConsole{{
+		Source: &libvirtxml.DomainChardevSource{Pty: &libvirtxml.DomainChardevSourcePty{}},
+		Target: &libvirtxml.DomainConsoleTarget{Type: "xen"},
+	}}
+}
+
+func makeHVM(def *libvirtxml.Domain, m Machine) {
+	def.OS.Type = &libvirtxml.DomainOSType{Type: xenHVM, Arch: guestArch, Machine: "xenfv"}
+	def.Features = &libvirtxml.DomainFeatureList{
+		PAE: &libvirtxml.DomainFeature{}, ACPI: &libvirtxml.DomainFeature{}, APIC: &libvirtxml.DomainFeatureAPIC{},
+	}
+	def.Devices.Serials = []libvirtxml.DomainSerial{{Source: &libvirtxml.DomainChardevSource{Pty: &libvirtxml.DomainChardevSourcePty{}}}}
+	if m.Kernel != "" {
+		return
+	}
+	def.OS.BootDevices = []libvirtxml.DomainBootDevice{{Dev: "hd"}}
+	if m.ISO != "" {
+		def.OS.BootDevices = append(def.OS.BootDevices, libvirtxml.DomainBootDevice{Dev: "cdrom"})
+	}
+	// The GRUB of Debian's cloud images loops for ever without a display adapter.
+	def.Devices.Videos = []libvirtxml.DomainVideo{{Model: libvirtxml.DomainVideoModel{Type: "vga"}}}
+}
+
+func xenDisks(m Machine, dir string, hvm bool) (list []libvirtxml.DomainDisk, err error) {
+	add := func(volume, format, device string) *libvirtxml.DomainDisk {
+		list = append(list, libvirtxml.DomainDisk{
+			Device: "disk",
+			Driver: &libvirtxml.DomainDiskDriver{Name: "qemu", Type: format},
+			Source: &libvirtxml.DomainDiskSource{File: &libvirtxml.DomainDiskSourceFile{File: path.Join(dir, volume)}},
+			Target: &libvirtxml.DomainDiskTarget{Dev: device, Bus: "xen"},
+		})
+		return &list[len(list)-1]
+	}
+	seed, data := "xvdb", "cdefghijklmnopqrstuvwxyz"
+	if hvm {
+		// The first four are also IDE drives, which cannot be read-only. The fourth is the CD's.
+		seed, data = "xvde", "bcfghijklmnopqrstuvwxyz"
+	}
+	if len(m.Data) > len(data) {
+		return nil, errors.New("too many data disks for a Xen guest")
+	}
+	if m.Disk.Volume != "" {
+		add(m.Disk.Volume, "qcow2", "xvda")
+	}
+	if m.Seed != "" {
+		add(m.Seed, "raw", seed).ReadOnly = &libvirtxml.DomainDiskReadOnly{}
+	}
+	for i, disk := range m.Data {
+		add(disk.Volume, "qcow2", "xvd"+data[i:i+1])
+	}
+	if m.ISO != "" {
+		cd := add(m.ISO, "raw", "hdd")
+		cd.Device, cd.Target.Bus, cd.ReadOnly = "cdrom", "ide", &libvirtxml.DomainDiskReadOnly{}
+	}
+	return list, nil
+}
+
+func xenCard(nic NIC, model string) libvirtxml.DomainInterface {
+	if model == "" {
+		model = "netfront"
+	}
+	return libvirtxml.DomainInterface{
+		MAC:    &libvirtxml.DomainInterfaceMAC{Address: nic.MAC},
+		Model:  &libvirtxml.DomainInterfaceModel{Type: model},
+		Source: &libvirtxml.DomainInterfaceSource{Bridge: &libvirtxml.DomainInterfaceSourceBridge{Bridge: nic.Bridge}},
+	}
+}
