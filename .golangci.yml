@@ -148,6 +148,11 @@ linters:
             - vclab/internal/reconcile
             - vclab/internal/store
           deny: *ours
+        doctor:
+          list-mode: lax
+          files: ["**/internal/doctor/*.go", "!$test"]
+          allow: [vclab/inventory, vclab/hypervisor, vclab/internal/lab, vclab/internal/reconcile, vclab/internal/store, vclab/internal/control]
+          deny: *ours
         demo:
           list-mode: lax
           files: ["**/internal/demo/*.go", "!$test"]

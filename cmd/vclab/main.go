@@ -29,6 +29,7 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 func main() {
 	bench.TakeOver()
+	answerSSH()
 	os.Exit(run())
 }
 
@@ -84,10 +85,10 @@ Exit codes: 0 done; 1 failed, or bad input; 3 partly done, or something is held;
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Begin", a.demoCommand(), a.initCommand(), a.validateCommand())
+	group("Begin", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.validateCommand())
 	group("Converge", a.planCommand(), a.applyCommand(), a.pauseCommand(), a.resumeCommand())
 	group("Look", a.inventoryCommand(), a.statusCommand(), a.explainCommand(), a.capacityCommand(), a.queueCommand(), a.eventsCommand(), a.reportCommand())
-	group("Act on LAB[/SEAT[/MACHINE]]", a.startCommand(), a.stopCommand(), a.extendCommand(), a.consoleCommand(), a.accessCommand(), a.moveCommand())
+	group("Act on LAB[/SEAT[/MACHINE]]", a.startCommand(), a.stopCommand(), a.extendCommand(), a.consoleCommand(), a.sshCommand(), a.accessCommand(), a.moveCommand())
 	group("Hosts", a.hostCommand(), a.rebalanceCommand())
 	group("Recover", a.trashCommand(), a.purgeCommand(), a.recoverCommand())
 	group("Measure", a.packCommand(), a.simulateCommand(), a.benchCommand())

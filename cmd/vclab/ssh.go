@@ -1,0 +1,156 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"vclab/hypervisor"
+	"vclab/internal/control"
+	"vclab/internal/lab"
+	"vclab/internal/reconcile"
+	"vclab/inventory"
+)
+
+func (a *app) sshCommand() *cobra.Command {
+	var stdio bool
+	cmd := &cobra.Command{
+		Use:   "ssh LAB/SEAT[/MACHINE] [-- COMMAND...]",
+		Short: "Log in to a machine as its seat, through its host",
+		Long: `Log in to a machine with the seat's account, through its host, or run a command there.
+The guest needs sshd and a card on the uplink. The host must be this machine, or have an ssh login.
+The exit code is the command's, 255 if ssh fails, or 1 if vclab does not get as far as ssh.`,
+		Example: "  vclab ssh intro/3\n  vclab ssh net101/s1001/router -- ip -br addr",
+		Args:    arguments(1, -1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 1 && cmd.ArgsLenAtDash() != 1 {
+				return fmt.Errorf("usage: %s", cmd.UseLine())
+			}
+			if stdio {
+				// A jump host that asks for a password must not be given the seat's.
+				for _, name := range []string{passwordVariable, "SSH_ASKPASS", "SSH_ASKPASS_REQUIRE"} {
+					_ = os.Unsetenv(name)
+				}
+			}
+			g, err := a.findGuest(args[0])
+			if err != nil {
+				return err
+			}
+			if stdio {
+				return g.proxy(cmd.Context(), os.Stdin, a.stdout)
+			}
+			if err := g.check(cmd.Context()); err != nil {
+				return err
+			}
+			return a.becomeSSH(g, args[1:])
+		},
+	}
+	cmd.Flags().BoolVar(&stdio, "stdio", false, "be ssh's ProxyCommand")
+	cmd.Flags().Lookup("stdio").Hidden = true
+	return cmd
+}
+
+// sshGuest is a machine, and the way to its host.
+type sshGuest struct {
+	held
+	host     hypervisor.Config
+	stateDir string
+}
+
+func (a *app) findGuest(target string) (g sshGuest, err error) {
+	err = a.withLedger(func(s *site, ledger control.Ledger) error {
+		if g.held, err = oneMachine(ledger, []string{target}); err != nil {
+			return err
+		}
+		at := slices.IndexFunc(ledger.Site.Hosts, func(h lab.Host) bool { return h.Name == g.pod.Host })
+		switch {
+		case at < 0:
+			return fmt.Errorf("%s is on %s, which lab.toml no longer has", g.target(), g.pod.Host)
+		case !g.machine.Address().IsValid():
+			return fmt.Errorf("%s has no card on the uplink, so its host cannot reach it; use vclab console %[1]s", g.target())
+		}
+		g.host, g.stateDir = s.Config(ledger.Site, ledger.Site.Hosts[at]), s.dir
+		return nil
+	})
+	return g, err
+}
+
+// check says why a connection cannot work, which ssh would only say by timing out.
+func (g sshGuest) check(ctx context.Context) error {
+	host := hypervisor.New(g.host)
+	defer host.Close()
+	local, err := host.Login()
+	if err != nil {
+		return fmt.Errorf("reach %s: %w; or use vclab console %[1]s", g.target(), err)
+	}
+	seen, err := host.Observe(ctx, hypervisor.Query{Known: func(string) bool { return true }})
+	if err != nil {
+		return fmt.Errorf("reach %s on %s: %w", g.target(), g.pod.Host, err)
+	}
+	if !slices.ContainsFunc(seen.Domains, func(d inventory.Domain) bool { return d.UUID == g.machine.UUID && d.Power == inventory.Running }) {
+		return fmt.Errorf("%s is not running; start it with vclab start %[1]s", g.target())
+	}
+	if !local {
+		return nil
+	}
+	// A socket can lead to another machine. From here, the guest's address would then be a stranger's.
+	own, err := host.Addresses(ctx)
+	card := g.machine.Hardware.NICs[slices.IndexFunc(g.machine.Hardware.NICs, reconcile.NIC.Uplink)]
+	if err == nil && !slices.Contains(own, reconcile.Gateway(card.Address)) {
+		return fmt.Errorf("reach %s: %s is not this machine, and there is no login on it: set its ssh to USER@HOST; or use vclab console %[1]s",
+			g.target(), g.pod.Host)
+	}
+	return err
+}
+
+// becomeSSH replaces this process, so that the terminal, the signals and the exit code are ssh's.
+func (a *app) becomeSSH(g sshGuest, command []string) error {
+	ssh, err := exec.LookPath("ssh")
+	if err != nil {
+		return errors.New("there is no ssh program: install OpenSSH's client")
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	// A fresh disk makes new keys, and is a new instance.
+	keys := filepath.Join(g.stateDir, "known_hosts", g.machine.Instance)
+	if err := os.MkdirAll(filepath.Dir(keys), 0o700); err != nil {
+		return err
+	}
+	proxy := []string{self, "ssh", "--stdio", "--config=" + a.config, "--deadline=" + a.deadline.String(), "--", g.target().String()}
+	for name, value := range map[string]string{passwordVariable: g.pod.Password, "SSH_ASKPASS": self, "SSH_ASKPASS_REQUIRE": "force"} {
+		if err := os.Setenv(name, value); err != nil {
+			return err
+		}
+	}
+	return syscall.Exec(ssh, append(sshArguments(g.pod.User, g.machine.Hostname, g.machine.Instance, keys, proxy), command...), os.Environ())
+}
+
+// sshArguments reads none of the user's configuration: the guest is a student's, and
+// must be offered no agent, key, display or port of the admin's.
+func sshArguments(user, hostname, instance, keys string, proxy []string) []string {
+	words := make([]string, len(proxy))
+	for i, word := range proxy {
+		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	argv := []string{"ssh", "-F", os.DevNull, "-a", "-x", "-l", user}
+	for _, option := range []string{
+		"ProxyCommand=" + strings.Join(words, " "),
+		`UserKnownHostsFile="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(keys) + `"`,
+		"GlobalKnownHostsFile=" + os.DevNull, "HostKeyAlias=" + instance, "StrictHostKeyChecking=accept-new", "CheckHostIP=no",
+		"PreferredAuthentications=password,keyboard-interactive", "NumberOfPasswordPrompts=1", "IdentityFile=none", "IdentityAgent=none",
+		"ConnectTimeout=60", "ServerAliveInterval=15", "LogLevel=ERROR",
+	} {
+		argv = append(argv, "-o", strings.ReplaceAll(option, "%", "%%"))
+	}
+	return append(argv, "--", hostname)
+}

@@ -1,0 +1,71 @@
+package hypervisor
+
+import (
+	"context"
+	"net"
+	"net/netip"
+
+	"github.com/digitalocean/go-libvirt"
+	"libvirt.org/go/libvirtxml"
+)
+
+// Login returns an error unless Reach and Run have a way to the host, and says whether that is this machine itself.
+func (h *Host) Login() (local bool, err error) {
+	if h.badURI != nil {
+		return false, h.badURI
+	}
+	e, err := h.login()
+	return e.transport == "unix", err
+}
+
+// Subnet is a range of IPv4 addresses that one of libvirt's networks serves.
+type Subnet struct {
+	Network, Bridge string
+	Prefix          netip.Prefix
+}
+
+// Subnets lists those of all the host's networks, running or not.
+func (h *Host) Subnets(ctx context.Context) (subnets []Subnet, err error) {
+	err = h.await(ctx, func(c *conn) error {
+		refs, _, err := c.ConnectListAllNetworks(1, 0)
+		if err != nil {
+			return err
+		}
+		texts := make([]string, len(refs))
+		if err := pipeline(len(refs), func(i int) (err error) {
+			texts[i], err = c.NetworkGetXMLDesc(refs[i], 0)
+			return ignore(err, libvirt.ErrNoNetwork)
+		}); err != nil {
+			return err
+		}
+		for _, text := range texts {
+			var def libvirtxml.Network
+			if def.Unmarshal(text) != nil || def.Bridge == nil {
+				continue
+			}
+			for _, ip := range def.IPs {
+				if p, ok := servedPrefix(ip); ok {
+					subnets = append(subnets, Subnet{def.Name, def.Bridge.Name, p})
+				}
+			}
+		}
+		return nil
+	})
+	return subnets, err
+}
+
+func servedPrefix(ip libvirtxml.NetworkIP) (netip.Prefix, bool) {
+	address, err := netip.ParseAddr(ip.Address)
+	if err != nil || !address.Is4() {
+		return netip.Prefix{}, false
+	}
+	bits := int(ip.Prefix)
+	if mask := net.ParseIP(ip.Netmask).To4(); mask != nil {
+		bits, _ = net.IPMask(mask).Size()
+	}
+	if bits == 0 {
+		bits, _ = net.IP(address.AsSlice()).DefaultMask().Size() // as libvirt does
+	}
+	p, err := address.Prefix(bits)
+	return p, err == nil
+}

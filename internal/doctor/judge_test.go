@@ -1,0 +1,131 @@
+package doctor
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"vclab/hypervisor"
+	"vclab/internal/lab"
+	"vclab/internal/reconcile"
+	"vclab/inventory"
+	"vclab/placement"
+)
+
+var uplink = netip.MustParsePrefix("100.64.0.0/18")
+
+// healthy has three hosts, each with the site's uplink running.
+func healthy() Evidence {
+	e := Evidence{Site: lab.Site{Name: "cs", Uplink: lab.Uplink{Subnet: uplink}}, Knocks: map[Pair]string{}}
+	own := reconcile.UplinkSwitch("cs", uplink)
+	for _, name := range []string{"a", "b", "c"} {
+		e.Hosts = append(e.Hosts, Host{
+			Host: lab.Host{Name: name, URI: "qemu+ssh://" + name + "/system", Pool: "default", Accel: "kvm"},
+			Seen: inventory.Host{Answered: true, Pool: inventory.Pool{Available: 100 * inventory.GiB}, Facts: &inventory.Facts{
+				Libvirt: "10.0.0", Accels: []string{"kvm", "tcg"}, Networks: true,
+				CPUModels: []string{"EPYC", "qemu64"}, MachineTypes: []string{"pc-i440fx-7.2"},
+			}},
+			Addresses: []netip.Addr{reconcile.Gateway(uplink)},
+			Subnets:   []hypervisor.Subnet{{Network: own.Name, Bridge: own.Bridge, Prefix: uplink}},
+			Inside:    &Inside{Routes: []Route{{uplink, own.Bridge}, {netip.MustParsePrefix("0.0.0.0/1"), "tun0"}}},
+		})
+	}
+	return e
+}
+
+func TestEachCauseIsOneFinding(t *testing.T) {
+	part := netip.MustParsePrefix("100.64.3.0/24")
+	direct := func(e *Evidence) { e.Hosts[0].MigrationAddress, e.Hosts[1].MigrationAddress = "10.9.0.1", "10.9.0.2" }
+	for name, c := range map[string]struct {
+		spoil func(e *Evidence, a *Host)
+		want  string
+	}{
+		"healthy":     {func(*Evidence, *Host) {}, ""},
+		"silent":      {func(_ *Evidence, a *Host) { a.Seen = inventory.Host{Problem: "no reply"} }, "reach: a"},
+		"asleep":      {func(_ *Evidence, a *Host) { a.Away = "it is asleep" }, "reach? a"},
+		"old":         {func(_ *Evidence, a *Host) { a.Seen.Facts.Libvirt = "6.0.0" }, "version: a"},
+		"untested":    {func(_ *Evidence, a *Host) { a.Seen.Facts.Libvirt = "6.10.0" }, "version? a"},
+		"no KVM":      {func(_ *Evidence, a *Host) { a.Seen.Facts.Accels = []string{"tcg"} }, "accel: a"},
+		"full":        {func(_ *Evidence, a *Host) { a.Seen.Pool.Available = inventory.MiB }, "space: a"},
+		"overbooked":  {func(_ *Evidence, a *Host) { a.Usage.Promised.Disk = inventory.GiB }, "space: a"},
+		"slow clock":  {func(_ *Evidence, a *Host) { a.Inside.Skew = -time.Minute }, "clock: a"},
+		"unfiltered":  {func(_ *Evidence, a *Host) { a.Inside.BridgesUnfiltered = true }, "isolation: a"},
+		"low ports":   {func(_ *Evidence, a *Host) { a.Inside.Ports = [2]int{1024, 65535} }, "login: a"},
+		"bad login":   {func(_ *Evidence, a *Host) { a.Inside, a.LoginFailure = nil, "denied" }, "login: a"},
+		"other CPU":   {func(_ *Evidence, a *Host) { a.Seen.Facts.CPUModels = []string{"Nehalem"} }, "cpu: a, b, c"},
+		"other QEMU":  {func(_ *Evidence, a *Host) { a.Seen.Facts.MachineTypes = []string{"pc-q35-rhel9.4.0"} }, "machine: a, b, c"},
+		"other kind":  {func(_ *Evidence, a *Host) { a.Accel, a.Seen.Facts.CPUModels = "tcg", []string{"Nehalem"} }, ""},
+		"route":       {func(_ *Evidence, a *Host) { a.Inside.Routes = []Route{{part, "eth1"}} }, "subnet: a"},
+		"address":     {func(_ *Evidence, a *Host) { a.Addresses = []netip.Addr{part.Addr().Next()} }, "subnet: a"},
+		"network":     {func(_ *Evidence, a *Host) { a.Subnets[0] = hypervisor.Subnet{Bridge: "virbr1", Prefix: part} }, "subnet: a"},
+		"no way":      {func(_ *Evidence, a *Host) { a.URI, a.Inside = "qemu+tls://a/system", nil }, "move: a to b, a to c, b to a, c to a; login? a"},
+		"closed port": {func(e *Evidence, _ *Host) { direct(e); e.Knocks[Pair{"a", "b"}] = "no reply" }, "move: a to b; move? b to a"},
+		"big lab": {func(e *Evidence, _ *Host) {
+			for _, id := range []string{"1", "2"} {
+				e.Holds = append(e.Holds, reconcile.Hold{Target: reconcile.Target{Lab: "big", Seat: id}, Refusal: placement.Refusal{{Host: "a"}}})
+			}
+		}, "fit: big"},
+	} {
+		e := healthy()
+		c.spoil(&e, &e.Hosts[0])
+		var got []string
+		tell := func(findings []Finding, mark string) {
+			for _, f := range findings {
+				if got = append(got, f.Check+mark+strings.Join(f.Subjects, ", ")); f.Problem == "" || f.Fix == "" {
+					t.Errorf("%s: incomplete: %+v", name, f)
+				}
+			}
+		}
+		r := Judge(e)
+		tell(r.Findings, ": ")
+		tell(r.Unchecked, "? ")
+		if diff := cmp.Diff(c.want, strings.Join(got, "; ")); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestASlowLoginIsNotTakenForSkew(t *testing.T) {
+	for clock, want := range map[int]time.Duration{1000: 0, 1020: 0, 1090: time.Minute, 939: -time.Minute} {
+		out := fmt.Sprintf("Welcome\ntime %d\nbridges \nports 32768\t60999\nroute default via 10.0.0.1 dev eth0\nroute local 10.0.0.7 dev eth0 table local\n", clock)
+		in, err := parseInside(out, time.Unix(1000, 0), time.Unix(1030, 0))
+		if err != nil || in.Skew != want || in.BridgesUnfiltered || in.Ports[1] != 60999 || fmt.Sprint(in.Routes) != "[{10.0.0.7/32 eth0}]" {
+			t.Errorf("at %d: got %+v, %v", clock, in, err)
+		}
+	}
+}
+
+func TestTheTrialsSubnetIsNobodyElses(t *testing.T) {
+	e := healthy()
+	vpn := netip.MustParsePrefix("100.64.0.0/10")
+	e.Hosts[2].Inside.Routes = []Route{{vpn, "tailscale0"}}
+	if got, ok := freeSubnet(e); !ok || got.Overlaps(vpn) {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestARefusedLoginIsTriedAgain(t *testing.T) {
+	ours, guest := net.Pipe()
+	go func() {
+		defer guest.Close()
+		keys := bufio.NewReader(guest)
+		for _, turn := range [][2]string{
+			{"", "pc login: "}, {"me", "Password: "}, {"secret", "Login incorrect\r\npc login: "}, {"me", "Password: "},
+			{"secret", "me@pc:~$ \x1b[6n"}, {"echo", "ANSWER:42:END\r\n$ "},
+		} {
+			if line, _ := keys.ReadString('\r'); !strings.HasPrefix(line, turn[0]) {
+				return
+			}
+			fmt.Fprint(guest, turn[1])
+		}
+	}()
+	if got, err := converse(t.Context(), ours, "me", "secret", "true"); got != "42" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
