@@ -1,9 +1,12 @@
 package hypervisor
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"net"
 	"net/netip"
+	"sync"
 
 	"github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
@@ -16,6 +19,29 @@ func (h *Host) Login() (local bool, err error) {
 	}
 	e, err := h.login()
 	return e.transport == "unix", err
+}
+
+// Knock connects from the host to an address, and waits for a first byte until ctx ends.
+// Unlike Reach it shares no login, since only the ssh that logged in hears why a connection failed.
+func (h *Host) Knock(ctx context.Context, address string) error {
+	login, err := h.login()
+	if err != nil {
+		return err
+	}
+	var stream io.ReadCloser
+	if login.transport == "ssh" {
+		stream, err = login.runSSH("", "-o", "ControlPath=none", "-o", "LogLevel=INFO", "-W", address)
+	} else {
+		stream, err = login.dialFrom(ctx, address)
+	}
+	if err != nil {
+		return err
+	}
+	hangUp := sync.OnceFunc(func() { _ = stream.Close() })
+	defer hangUp()
+	defer context.AfterFunc(ctx, hangUp)()
+	_, err = stream.Read(make([]byte, 1))
+	return cmp.Or(ctx.Err(), err)
 }
 
 // Subnet is a range of IPv4 addresses that one of libvirt's networks serves.

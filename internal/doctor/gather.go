@@ -177,13 +177,8 @@ func (h *Host) knockAll(ctx context.Context, conn *hypervisor.Host, deadline tim
 func knock(ctx context.Context, from *hypervisor.Host, deadline time.Duration, machine string) string {
 	ctx, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
-	conn, err := from.Reach(ctx, net.JoinHostPort(machine, strconv.Itoa(lastMigrationPort)))
-	if err == nil {
-		defer conn.Close()
-		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-		_, err = conn.Read(make([]byte, 1))
-	}
-	if err == nil || errors.Is(err, io.EOF) && ctx.Err() == nil {
+	err := from.Knock(ctx, net.JoinHostPort(machine, strconv.Itoa(lastMigrationPort)))
+	if err == nil || errors.Is(err, io.EOF) {
 		return ""
 	}
 	said := strings.ToLower(err.Error())
