@@ -24,10 +24,10 @@ type Host struct {
 	Undrain string
 
 	Labels     map[string]string
-	Hypervisor string   // "kvm", "tcg", "xen"
-	Arch       string   // "x86_64"
-	Firmware   []string // "bios", "uefi"
-	Networks   bool     // it can make private networks
+	Hypervisor string // "kvm", "tcg", "xen"
+	Arch       string // "x86_64"
+	Lacks      []inventory.Ability
+	Networks   bool // it can make private networks
 	Bridges    []string
 
 	// Capacity is what may be promised, after overcommit and reserve.
@@ -91,10 +91,11 @@ const DefaultOverflow = 0.01
 
 // Rules are what a pod asks of its host, besides room. A zero field asks nothing.
 type Rules struct {
-	Require                    map[string]string // labels
-	Hypervisor, Arch, Firmware string
-	Networks                   bool // it needs private networks
-	Bridges                    []string
+	Require          map[string]string // labels
+	Hypervisor, Arch string
+	Needs            []inventory.Ability
+	Networks         bool // it needs private networks
+	Bridges          []string
 	// Pin lists the only hosts to consider.
 	Pin []string
 	// With lists groups that must each have a pod on the host.

@@ -29,7 +29,7 @@ func randomSite(seed uint64, hosts, groups, each int, strategy placement.Strateg
 	for i := range hosts {
 		h := placement.Host{
 			Name: fmt.Sprint("h", i), Labels: map[string]string{"room": pick(r, "a", "b")}, Draining: r.IntN(15) == 0,
-			Hypervisor: pick(r, "kvm", "kvm", "kvm", "xen"), Arch: pick(r, "x86_64", "x86_64", "x86_64", "aarch64"), Firmware: []string{"bios", pick(r, "uefi", "")},
+			Hypervisor: pick(r, "kvm", "kvm", "kvm", "xen"), Arch: pick(r, "x86_64", "x86_64", "x86_64", "aarch64"), Lacks: []inventory.Ability{pick(r, inventory.Nest, inventory.BootUEFI)},
 			Capacity: inventory.Resources{CPUs: pick[int64](r, 8, 12, 16), Memory: pick[inventory.Bytes](r, 8, 10, 16), Disk: pick[inventory.Bytes](r, 12, 40), Bandwidth: pick(r, 5, inventory.Unlimited)},
 			Foreign:  inventory.Resources{Memory: pick[inventory.Bytes](r, 0, 0, 3)}, Physical: placement.Amount{CPUs: 6},
 		}
@@ -51,7 +51,7 @@ func randomSite(seed uint64, hosts, groups, each int, strategy placement.Strateg
 		other := fmt.Sprint("g", (g+1+r.IntN(max(groups-1, 1)))%groups)
 		for _, set := range []func(){
 			func() { p.Require = map[string]string{"room": "a"} }, func() { p.Hypervisor = "kvm" }, func() { p.Arch = "x86_64" },
-			func() { p.Firmware = "uefi" }, func() { p.Pin = []string{"h0", "h1"} }, func() { p.MaxPerHost = 1 + r.IntN(2) },
+			func() { p.Needs = []inventory.Ability{inventory.BootUEFI} }, func() { p.Pin = []string{"h0", "h1"} }, func() { p.MaxPerHost = 1 + r.IntN(2) },
 			func() { p.SpreadOver = "room" }, func() { p.With = []string{other} }, func() { p.Apart = []string{other} },
 		} {
 			if sometimes() {
@@ -82,7 +82,7 @@ func (s site) broken(hosts []string) string {
 		}
 		for _, p := range here {
 			switch {
-			case h.Unavailable != "" || !chosen(p, h) || p.Arch != "" && h.Arch != p.Arch || p.Firmware != "" && !slices.Contains(h.Firmware, p.Firmware):
+			case h.Unavailable != "" || !chosen(p, h) || p.Arch != "" && h.Arch != p.Arch || p.Needs != nil && slices.Contains(h.Lacks, p.Needs[0]):
 				return "a host's kind"
 			case p.MaxPerHost > 0 && groups[p.Group] > p.MaxPerHost:
 				return "max per host"

@@ -58,7 +58,7 @@ func (c *Cluster) compile(p *Pod) *request {
 func alike(a, b *Pod) bool {
 	return a.Group == b.Group && a.Demand == b.Demand && a.Use == b.Use && a.Home == b.Home && a.Returning == b.Returning && a.Waiting == b.Waiting &&
 		(a.When == nil) == (b.When == nil) && slices.Equal(a.When, b.When) && slices.Equal(a.Files, b.Files) && slices.Equal(a.Extra, b.Extra) &&
-		a.Only == b.Only && slices.Equal(a.Barred, b.Barred) && a.Networks == b.Networks && slices.Equal(a.Bridges, b.Bridges) && (a.Group != "" || reflect.DeepEqual(a, b))
+		a.Only == b.Only && slices.Equal(a.Needs, b.Needs) && slices.Equal(a.Barred, b.Barred) && a.Networks == b.Networks && slices.Equal(a.Bridges, b.Bridges) && (a.Group != "" || reflect.DeepEqual(a, b))
 }
 
 // shape is the same for requests that any host would take or refuse, and rank,

@@ -69,6 +69,10 @@ func (h *load) labelled(r *request) bool {
 
 func (h *load) pinned(r *request) bool { return len(r.Pin) == 0 || slices.Contains(r.Pin, h.Name) }
 
+func (t trial) lacking() int {
+	return slices.IndexFunc(t.r.Needs, func(a inventory.Ability) bool { return slices.Contains(t.h.Lacks, a) })
+}
+
 func (t trial) barred() int {
 	return slices.IndexFunc(t.r.Barred, func(o Objection) bool { return o.Host == t.h.Name })
 }
@@ -84,15 +88,15 @@ var abilityRules = []rule{
 		func(t trial) (string, bool) { return fmt.Sprintf("it is %s, not %s", t.h.Arch, t.r.Arch), true },
 	},
 	{
-		"firmware", func(r *request) bool { return r.Firmware != "" },
-		func(t trial) bool { return t.r.Firmware == "" || slices.Contains(t.h.Firmware, t.r.Firmware) },
-		func(t trial) (string, bool) { return "it cannot boot " + t.r.Firmware + " guests", true },
+		"abilities", func(r *request) bool { return len(r.Needs) > 0 },
+		func(t trial) bool { return t.lacking() < 0 },
+		func(t trial) (string, bool) { return "it cannot " + string(t.r.Needs[t.lacking()]), true },
 	},
 	{
 		"networks", func(r *request) bool { return r.Networks },
 		func(t trial) bool { return t.h.Networks || !t.r.Networks },
 		func(trial) (string, bool) {
-			return "a session daemon cannot keep seats apart: use qemu:///system, or give the lab networks = []", true
+			return "a session daemon or Xen cannot keep seats apart: use qemu:///system, or give the lab networks = []", true
 		},
 	},
 	{

@@ -166,8 +166,8 @@ func (a *app) course(ctx context.Context, s *site, ledger control.Ledger, path s
 			continue
 		}
 		var images []image.Image
-		for _, m := range l.Machines {
-			img, err := s.Resolve(ctx, m.Image)
+		for _, source := range l.Images() {
+			img, err := s.Resolve(ctx, source)
 			if err != nil {
 				return nil, err
 			}

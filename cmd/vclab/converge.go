@@ -181,7 +181,7 @@ var pastTense = []struct {
 	action reconcile.Action
 	word   string
 }{
-	{reconcile.SetAside, "set aside"}, {reconcile.Lend, "lent"}, {reconcile.Reinstate, "given back"},
+	{reconcile.SetAside, "set aside"}, {reconcile.Lend, "lent"}, {reconcile.Rescue, "given another host of their store"}, {reconcile.Reinstate, "given back"},
 	{reconcile.RestoreDisk, "given an earlier disk"}, {reconcile.PurgeDisk, "rid of an earlier disk"},
 	{reconcile.Create, "created"}, {reconcile.Renew, "given a fresh disk"}, {reconcile.Extend, "extended"}, {reconcile.Restore, "restored"}, {reconcile.Refit, "refitted"},
 	{reconcile.Rename, "renamed"}, {reconcile.Retire, "retired"}, {reconcile.Shutdown, "shut down"}, {reconcile.Save, "saved"},

@@ -48,7 +48,8 @@ each seat gets its own pod again, and its loan goes to the trash as SEAT.loan.`,
 		func(cmd *cobra.Command, host string) error { return a.restoreHost(cmd, host, stay) },
 	).Flags().BoolVar(&stay, "stay", false, "leave the drained pods where they are")
 	verb("dead", "Confirm that a silent host is off, and lend its seats pods elsewhere", `Say that you have seen that a silent host is powered off. Each seat on it gets a loan: a
-pod with blank disks on another host, and the same password. Its own disks are kept for host restore.`,
+pod with blank disks on another host, and the same password. Its own disks are kept for host restore.
+If another host's pool is the same store, the pods restart there on their own disks instead.`,
 		"  vclab host dead kvm1", a.declareDead)
 	durationFlag(verb("wake", "Wake a host, and keep it awake", "Run a sleeping host's wake command, wait until it answers, and keep it from sleeping for a while.",
 		"  vclab host wake kvm1 --for 4h",
@@ -159,7 +160,7 @@ func (a *app) declareDead(cmd *cobra.Command, host string) error {
 		}
 	}
 	if len(seats) > 0 {
-		fmt.Fprintf(a.stderr, "These seats get loans, with blank disks: %s.\n", plain(some(seats)))
+		fmt.Fprintf(a.stderr, "These seats get loans with blank disks, unless another host shares its pool: %s.\n", plain(some(seats)))
 	}
 	if err := a.confirm(cmd.Context(), "Have you seen that "+host+" is powered off?"); err != nil {
 		return err

@@ -31,9 +31,9 @@ type Host struct {
 	capacity   inventory.Bytes
 	born       time.Time
 
-	mu       sync.Mutex
+	mu       *sync.Mutex
 	silent   bool
-	serial   int
+	serial   *int
 	lastRun  int32
 	domains  map[string]*Domain // by UUID
 	volumes  map[string]Volume
@@ -47,7 +47,7 @@ type Host struct {
 // New returns an empty host with a pool of the given size.
 func New(name, site string, facts inventory.Facts, pool inventory.Bytes) *Host {
 	return &Host{
-		name: name, site: site, facts: facts, capacity: pool, born: time.Now(),
+		name: name, site: site, facts: facts, capacity: pool, born: time.Now(), mu: &sync.Mutex{}, serial: new(int),
 		domains: map[string]*Domain{}, volumes: map[string]Volume{}, networks: map[string]hypervisor.Network{},
 		fixed: map[string]hypervisor.NIC{}, filters: map[string]hypervisor.NIC{}, guests: map[string]Guest{}, boots: map[string]int{},
 	}

@@ -86,17 +86,22 @@ func (h *Host) Migrate(ctx context.Context, to hypervisor.Destination, m hypervi
 	var handover hypervisor.Handover
 	for _, machine := range m.Machines {
 		var sent Domain
-		var disk Volume
+		var carried [][]byte
 		err := h.change(ctx, "Perform", machine.UUID, func(d *Domain) error {
 			if !d.Power.Active() {
 				return fmt.Errorf("domain %s is not running", d.Name)
 			}
 			d.set(inventory.Paused, "")
-			sent, disk = h.snapshot(d), h.volumes[d.live.Disk.Volume]
+			sent = h.snapshot(d)
+			for _, volume := range travelling(d.live) {
+				if !m.Shared {
+					carried = append(carried, h.volumes[volume].Data)
+				}
+			}
 			return nil
 		})
 		if err == nil {
-			err = there.call(ctx, "Finish", func() error { return there.receive(machine, sent, disk) })
+			err = there.call(ctx, "Finish", func() error { return there.receive(machine, sent, carried) })
 		}
 		if handover.Sent += machine.Memory; err != nil {
 			return handover, err
@@ -121,7 +126,15 @@ func (h *Host) Migrate(ctx context.Context, to hypervisor.Destination, m hypervi
 	return handover, nil
 }
 
-func (h *Host) receive(m hypervisor.Machine, sent Domain, disk Volume) error {
+// travelling names the volumes whose content goes with a migration.
+func travelling(m hypervisor.Machine) []string {
+	if m.UEFI {
+		return append(disks(m), m.NVRAM)
+	}
+	return disks(m)
+}
+
+func (h *Host) receive(m hypervisor.Machine, sent Domain, carried [][]byte) error {
 	if d := cmp.Or(h.domains[m.UUID], h.named(m.Domain)); d != nil {
 		return cmp.Or(h.checkOurs(d), fmt.Errorf("domain %s exists", d.Name))
 	}
@@ -135,9 +148,12 @@ func (h *Host) receive(m hypervisor.Machine, sent Domain, disk Volume) error {
 		return err
 	}
 	d.set(inventory.Paused, inventory.Suspended)
-	overlay := h.volumes[m.Disk.Volume]
-	overlay.Data = disk.Data
-	h.domains[m.UUID], h.volumes[m.Disk.Volume], h.boots[m.UUID] = d, overlay, sent.ColdBoots
+	for i, data := range carried {
+		v := h.volumes[travelling(m)[i]]
+		v.Data = data
+		h.volumes[v.Name] = v
+	}
+	h.domains[m.UUID], h.boots[m.UUID] = d, sent.ColdBoots
 	return nil
 }
 

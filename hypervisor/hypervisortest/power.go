@@ -68,8 +68,11 @@ func (h *Host) launch(d *Domain) error {
 	if d.Power == inventory.Saved {
 		m, why = d.live, inventory.Continued
 	}
-	if err := h.need(m.Disk.Volume, m.Disk.Base, m.Seed, m.Kernel, m.Initrd); err != nil {
+	if err := h.need(append(disks(m), m.Disk.Base, m.Seed, m.Kernel, m.Initrd, m.ISO)...); err != nil {
 		return err
+	}
+	if m.UEFI && !h.has(m.NVRAM) {
+		h.create(file(m.NVRAM, 0))
 	}
 	for _, nic := range m.NICs {
 		if _, ok := h.networks[nic.Network.Name]; !ok && nic.Network.Name != "" {

@@ -25,6 +25,9 @@ type Volume struct {
 // emptyOverlay is about what qcow2's own tables take.
 const emptyOverlay = 196 * inventory.KiB
 
+// SharePool swaps the host's pool for another's, so that they have one store. Neither may be in use.
+func (h *Host) SharePool(of *Host) { h.mu, h.serial, h.volumes = of.mu, of.serial, of.volumes }
+
 // Volumes returns the pool's files, sorted by name.
 func (h *Host) Volumes() []Volume {
 	h.mu.Lock()
@@ -70,15 +73,15 @@ func (h *Host) has(name string) bool {
 func (h *Host) need(names ...string) error {
 	for _, name := range names {
 		if name != "" && !h.has(name) {
-			return fmt.Errorf("the storage pool has no volume %s", name)
+			return fmt.Errorf("the storage pool has %w %s", hypervisor.ErrNoVolume, name)
 		}
 	}
 	return nil
 }
 
 func (h *Host) create(v Volume) {
-	h.serial++
-	v.Serial = h.serial
+	*h.serial++
+	v.Serial = *h.serial
 	h.volumes[v.Name] = v
 }
 
@@ -90,6 +93,16 @@ func (h *Host) write(v Volume) {
 		return
 	}
 	h.create(v)
+}
+
+func disks(m hypervisor.Machine) []string {
+	names := []string{m.Disk.Volume}
+	for _, d := range m.Data {
+		if d.Volume != "" {
+			names = append(names, d.Volume)
+		}
+	}
+	return names
 }
 
 func file(name string, size inventory.Bytes) Volume {
@@ -154,7 +167,7 @@ func (h *Host) upload(f hypervisor.File, sent func(inventory.Bytes)) error {
 // CreateDisk makes an overlay, adopts one on the same base, or replaces an empty file.
 func (h *Host) CreateDisk(ctx context.Context, o hypervisor.Overlay) error {
 	return h.call(ctx, "CreateDisk", func() error {
-		if o.BaseFormat != "qcow2" && o.BaseFormat != "raw" {
+		if o.Base != "" && o.BaseFormat != "qcow2" && o.BaseFormat != "raw" {
 			return fmt.Errorf("the base of %s must be qcow2 or raw, not %q", o.Volume, o.BaseFormat)
 		}
 		if err := h.need(o.Base); err != nil {
@@ -178,7 +191,7 @@ func (h *Host) GrowDisk(ctx context.Context, o hypervisor.Overlay) error {
 			return err
 		}
 		for _, d := range h.domains {
-			if d.Power.Active() && d.live.Disk.Volume == o.Volume {
+			if d.Power.Active() && slices.Contains(disks(d.live), o.Volume) {
 				return fmt.Errorf("volume %s is locked by domain %s", o.Volume, d.Name)
 			}
 		}

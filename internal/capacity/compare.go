@@ -45,8 +45,11 @@ func withoutPods(in reconcile.Input) reconcile.Input {
 	for i := range in.Pods {
 		for j := range in.Pods[i].Machines {
 			m := &in.Pods[i].Machines[j]
-			domains[m.UUID], volumes[m.Disk], volumes[m.Seed] = true, true, true
-			for _, f := range m.Image.Files() {
+			domains[m.UUID] = true
+			for _, volume := range m.Volumes() {
+				volumes[volume] = true
+			}
+			for _, f := range m.Files() {
 				volume, _ := reconcile.FileVolume(in.Site.Name, f)
 				volumes[volume] = true
 			}

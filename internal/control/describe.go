@@ -90,13 +90,29 @@ func uplinkCards(pods []reconcile.Pod) expectations {
 }
 
 func definition(site string, p *reconcile.Pod, m *reconcile.Machine) hypervisor.Machine {
-	return hypervisor.Machine{
+	described := hypervisor.Machine{
 		Domain: m.Domain, UUID: m.UUID, Stamp: p.Stamp(site, m),
 		CPUs: m.Hardware.Size.CPUs, Memory: m.Hardware.Size.Memory, MachineType: m.MachineType, CPUModel: m.CPUModel,
 		Disk: overlay(site, m), Seed: m.Seed,
 		Kernel: fileVolume(site, m.Image.Kernel), Initrd: fileVolume(site, m.Image.Initrd), Cmdline: m.Image.Cmdline,
-		NICs: cards(site, p, m.Hardware.NICs, nil),
+		NICs:    cards(site, p, m.Hardware.NICs, nil),
+		Devices: m.Hardware.Devices, ISO: fileVolume(site, m.Hardware.ISO),
 	}
+	if described.UEFI {
+		described.NVRAM = m.NVRAM()
+	}
+	for _, d := range m.Hardware.Data {
+		slot := blank(d)
+		if d.Detached {
+			slot = hypervisor.Overlay{} // so that the later disks keep their names in the guest
+		}
+		described.Data = append(described.Data, slot)
+	}
+	return described
+}
+
+func blank(d reconcile.DataDisk) hypervisor.Overlay {
+	return hypervisor.Overlay{Volume: d.Volume, Size: d.Size}
 }
 
 func seedConfig(p *reconcile.Pod, m *reconcile.Machine, userData string) seed.Config {

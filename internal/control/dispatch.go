@@ -77,6 +77,15 @@ func (r *run) chores(ctx context.Context) (done bool, err error) {
 			r.in.See(r.stations[name].sighting(r.in.Seen[name]))
 		}
 	}
+	// Which hosts share a store decides how much of it each may promise.
+	if slices.ContainsFunc(r.plan.Chores, func(c reconcile.Chore) bool { return c.Sign }) {
+		for name, st := range r.stations {
+			if seen := r.in.Seen[name]; seen.Answered && seen.Sleep == "" {
+				st.wantLook, st.wantSurvey = true, true
+			}
+		}
+		r.stale = true
+	}
 	return !r.stale, ctx.Err()
 }
 
@@ -84,6 +93,11 @@ func (r *run) chore(ctx context.Context, c reconcile.Chore) error {
 	st := r.stations[c.Host.Name]
 	if c.Claim {
 		if err := st.Mark(ctx, reconcile.Marker(r.site, r.in.Controller)); err != nil {
+			return fmt.Errorf("mark its pool: %w", err)
+		}
+	}
+	if c.Sign {
+		if err := st.Mark(ctx, reconcile.HostMarker(r.site, st.name)); err != nil {
 			return fmt.Errorf("mark its pool: %w", err)
 		}
 	}

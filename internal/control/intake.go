@@ -40,16 +40,16 @@ func (c *Controller) read(ctx context.Context, r *reconcile.Input) *intake {
 	var wg sync.WaitGroup
 	begun := map[string]bool{}
 	for _, l := range in.spec.Labs {
-		for _, m := range l.Machines {
-			if begun[m.Image.Name] || !in.concerns(l.Name) {
+		for _, source := range l.Images() {
+			if begun[source.Name] || !in.concerns(l.Name) {
 				continue
 			}
-			begun[m.Image.Name] = true
+			begun[source.Name] = true
 			wg.Go(func() {
-				img, err := c.Resolve(ctx, m.Image)
+				img, err := c.Resolve(ctx, source)
 				in.mu.Lock()
 				defer in.mu.Unlock()
-				in.images[m.Image.Name] = resolved{img, err}
+				in.images[source.Name] = resolved{img, err}
 			})
 		}
 	}
@@ -107,8 +107,8 @@ var errUnread = errors.New("an image is still being read")
 
 func (in *intake) withImages(l lab.Lab) (reconcile.Lab, error) {
 	var images []image.Image
-	for _, m := range l.Machines {
-		r, ok := in.images[m.Image.Name]
+	for _, source := range l.Images() {
+		r, ok := in.images[source.Name]
 		if !ok {
 			return reconcile.Lab{}, errUnread
 		}

@@ -326,6 +326,9 @@ func (w *world) checkNoStrays() {
 	for _, p := range w.records().Pods {
 		for _, m := range p.Machines {
 			used[p.Host+m.Disk], used[p.Host+m.Seed], used[p.Host+m.Domain] = true, true, true
+			for _, volume := range m.Volumes() {
+				used[p.Host+volume] = true
+			}
 			for _, r := range m.Left {
 				used[r.Host+r.Disk] = true
 			}
@@ -349,7 +352,7 @@ func (w *world) checkNoStrays() {
 			have = append(have, d.Name)
 		}
 		for _, thing := range have {
-			if !used[name+thing] && strings.HasPrefix(thing, "vclab") && !strings.Contains(thing, ".image.") && !strings.Contains(thing, ".controller.") {
+			if !used[name+thing] && strings.HasPrefix(thing, "vclab") && !strings.Contains(thing, ".image.") && !strings.Contains(thing, ".controller.") && !strings.Contains(thing, ".host.") {
 				w.Fatalf("%s has a stray %s", name, thing)
 			}
 		}

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"vclab/hypervisor"
-	"vclab/internal/image"
 	"vclab/internal/reconcile"
 	"vclab/internal/seed"
 	"vclab/internal/store"
@@ -185,8 +184,16 @@ func (j *job) inTurn(h *station, do func() error) error {
 }
 
 func (j *job) build(ctx context.Context, m *reconcile.Machine) error {
-	for _, f := range m.Image.Files() {
-		if err := j.stage(ctx, j.host, m.Image, poolFile(j.site, f)); err != nil {
+	for _, f := range m.Files() {
+		if err := j.stage(ctx, j.host, m.Image.Name, poolFile(j.site, f)); err != nil {
+			return err
+		}
+	}
+	for _, d := range m.Hardware.Data {
+		if m.Made(d) {
+			continue
+		}
+		if err := j.host.CreateDisk(ctx, blank(d)); err != nil {
 			return err
 		}
 	}
@@ -196,17 +203,20 @@ func (j *job) build(ctx context.Context, m *reconcile.Machine) error {
 	return j.inTurn(j.host, func() error { return j.host.CreateDisk(ctx, overlay(j.site, m)) })
 }
 
-func (j *job) stage(ctx context.Context, h *station, of image.Image, f hypervisor.File) error {
-	defer j.meter.copying(Copy{What: of.Name, Host: h.name})
-	if err := h.stage(ctx, f, func(sent inventory.Bytes) { j.meter.copying(Copy{of.Name, h.name, sent, f.Size}) }); err != nil {
-		return fmt.Errorf("copy image %s: %w", of.Name, err)
+func (j *job) stage(ctx context.Context, h *station, of string, f hypervisor.File) error {
+	defer j.meter.copying(Copy{What: of, Host: h.name})
+	if err := h.stage(ctx, f, func(sent inventory.Bytes) { j.meter.copying(Copy{of, h.name, sent, f.Size}) }); err != nil {
+		return fmt.Errorf("copy image %s: %w", of, err)
 	}
 	return nil
 }
 
 func (j *job) define(ctx context.Context, p *reconcile.Pod, m *reconcile.Machine) error {
-	if err := j.host.GrowDisk(ctx, overlay(j.site, m)); err != nil {
-		return err
+	described := definition(j.site, p, m)
+	for _, disk := range append([]hypervisor.Overlay{described.Disk}, described.Data...) {
+		if err := j.host.GrowDisk(ctx, disk); err != nil {
+			return err
+		}
 	}
 	iso, err := seed.ISO(seedConfig(p, m, j.task.UserData))
 	if err != nil {
@@ -215,7 +225,7 @@ func (j *job) define(ctx context.Context, p *reconcile.Pod, m *reconcile.Machine
 	if err := j.host.PutSeed(ctx, m.Seed, iso); err != nil {
 		return err
 	}
-	return j.host.Define(ctx, definition(j.site, p, m))
+	return j.host.Define(ctx, described)
 }
 
 func (j *job) connect(ctx context.Context, h *station, p *reconcile.Pod) error {
@@ -253,7 +263,7 @@ func (j *job) purge(ctx context.Context, m *reconcile.Machine) error {
 	if err := j.host.Undefine(ctx, m.UUID); err != nil {
 		return err
 	}
-	return j.destroy(ctx, j.host, m.Seed, m.Disk)
+	return j.destroy(ctx, j.host, m.Volumes()...)
 }
 
 // destroy is the one place that destroys a disk. Only purge, disposable pods and copies that never ran reach it.

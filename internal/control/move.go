@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
 	"vclab/hypervisor"
-	"vclab/internal/image"
 	"vclab/internal/reconcile"
-	"vclab/internal/seed"
 	"vclab/internal/store"
 	"vclab/inventory"
 )
@@ -83,22 +80,22 @@ func (j *job) carry(ctx context.Context, p *reconcile.Pod, trip *Journey) error 
 	for i := range next.Machines {
 		next.Machines[i].Revision = p.Machines[i].Revision
 	}
-	// libvirt would move a guest onto any base of the right name, and the guest would then read wrong data.
-	for _, c := range p.Move.Cargo {
-		if err := j.bring(ctx, from, to, p.ByID(c.Machine).Image); err != nil {
-			return err
-		}
+	if err := j.check(ctx, from, to, p); err != nil {
+		return err
 	}
 	migration := hypervisor.Migration{
 		Route:    p.Move.Route,
+		Shared:   p.Move.Shared,
 		Commit:   func() error { return j.record("", "", "", func(p *reconcile.Pod) { *p = p.Arrival() }) },
 		Progress: func(sent, total inventory.Bytes) { j.meter.copying(Copy{p.Target().String(), to.name, sent, total}) },
 	}
 	for _, c := range p.Move.Cargo {
 		m := next.ByID(c.Machine)
-		sent, err := j.furnish(ctx, from, to, p.ByID(c.Machine), m, c.Power)
-		if trip.Sent += sent; err != nil {
-			return err
+		if !p.Move.Shared {
+			sent, err := j.furnish(ctx, from, to, p.ByID(c.Machine), m, c.Power)
+			if trip.Sent += sent; err != nil {
+				return err
+			}
 		}
 		if c.Power != inventory.Off {
 			migration.Machines = append(migration.Machines, definition(j.site, &next, m))
@@ -120,58 +117,6 @@ func (j *job) carry(ctx context.Context, p *reconcile.Pod, trip *Journey) error 
 		trip.Downtime, trip.Split = handover.Downtime.Seconds(), handover.Split.Seconds()
 	}
 	return err
-}
-
-// bring makes sure that a host has an image, taking it from another: its file on the controller may have changed since.
-func (j *job) bring(ctx context.Context, from, to *station, img image.Image) error {
-	for _, f := range img.Files() {
-		file := poolFile(j.site, f)
-		file.Open = func() (io.ReadCloser, error) {
-			r, _, err := from.Read(ctx, file.Volume)
-			return r, err
-		}
-		if err := j.stage(ctx, to, img, file); err != nil {
-			return err
-		}
-		if err := to.verify(ctx, file); errors.Is(err, hypervisor.ErrDiffers) {
-			return fmt.Errorf("image %s is not the same on %s: %w; if nothing runs on it there, delete that volume", img.Name, to.name, err)
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// furnish gives the destination a machine's seed, and its disk: whole if it is off, and otherwise empty.
-func (j *job) furnish(ctx context.Context, from, to *station, old, m *reconcile.Machine, power inventory.Power) (inventory.Bytes, error) {
-	// A machine that was never defined has no seed, and gets one when it is.
-	if old.Defined != "" {
-		iso, err := from.Seed(ctx, old.Seed, seed.MaxSize)
-		if err == nil {
-			err = to.PutSeed(ctx, m.Seed, iso)
-		}
-		if err != nil && (power != inventory.Off || old.Live()) {
-			return 0, fmt.Errorf("copy the seed of %s: %w", m.Name, err)
-		}
-	}
-	if power != inventory.Off {
-		return 0, to.CreateDisk(ctx, overlay(j.site, m))
-	}
-	return j.copyDisk(ctx, from, to, old.Disk, overlay(j.site, m))
-}
-
-func (j *job) copyDisk(ctx context.Context, from, to *station, volume string, as hypervisor.Overlay) (inventory.Bytes, error) {
-	file, length, err := from.Read(ctx, volume)
-	if err == nil {
-		defer file.Close()
-		progress := Copy{What: j.task.Pod.Target().String(), Host: to.name, Size: length}
-		defer j.meter.copying(Copy{What: progress.What, Host: to.name})
-		err = to.PutDisk(ctx, as, io.TeeReader(file, &tracker{&j.meter, progress}), length)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("copy disk %s: %w", volume, err)
-	}
-	return length, nil
 }
 
 // thaw loads saved memory, paused, since libvirt can send it in no other way. It
@@ -204,23 +149,5 @@ func (j *job) thaw(ctx context.Context, from *station, p *reconcile.Pod) error {
 			boot.Close()
 		}
 		return err
-	})
-}
-
-// fetch gives a machine a copy of one of its earlier disks.
-func (j *job) fetch(ctx context.Context, s reconcile.Step) error {
-	p, f := j.current(), j.task.Fetch
-	m, from := *p.Machine(s.Machine), j.hosts[f.Host]
-	m.Disk, m.Image = f.As, f.Image
-	err := j.bring(ctx, from, j.host, f.Image)
-	if err == nil {
-		_, err = j.copyDisk(ctx, from, j.host, f.Disk, overlay(j.site, &m))
-	}
-	if err != nil {
-		return &stepError{reconcile.Step{Action: "restore a disk to"}, err}
-	}
-	return j.record(store.Kind(s.Action), s.Machine, f.ID, func(p *reconcile.Pod) {
-		j.done = append(j.done, s)
-		p.Fetched(p.Machine(s.Machine), f, j.Now())
 	})
 }

@@ -82,6 +82,10 @@ func (w *world) bringUp(power inventory.Power) {
 	w.labs(pair)
 	w.settle()
 	w.scribble()
+	w.bringTo(power)
+}
+
+func (w *world) bringTo(power inventory.Power) {
 	if power != inventory.Running {
 		w.ask(map[inventory.Power]reconcile.Wish{inventory.Saved: reconcile.WishSave, inventory.Off: reconcile.WishShutdown}[power], "a")
 		w.settle()

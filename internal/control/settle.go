@@ -14,7 +14,8 @@ import (
 // settle lands a move that an earlier job left open.
 func (j *job) settle(ctx context.Context) error {
 	move := j.current().Move
-	if err := j.land(ctx, false); err != nil {
+	// A rescue begins here, and is no interrupted move.
+	if err := j.land(ctx, false); err != nil || len(j.task.Changes) > 0 {
 		return err
 	}
 	kind, detail := store.Kind(reconcile.Carry), "its interrupted move from "+move.From+" was completed"

@@ -264,8 +264,8 @@ func (s *site) changesNothing(f func()) {
 }
 
 var (
-	// lasting matches the volumes that outlive every machine: verified images, and the pool's marker.
-	lasting      = regexp.MustCompile(`^vclab\.default\.(image\.[0-9a-f]{64}(\.verified)?|controller\.[0-9a-f]+)$`)
+	// lasting matches the volumes that outlive every machine: verified images, and the pool's markers.
+	lasting      = regexp.MustCompile(`^vclab\.default\.(image\.[0-9a-f]{64}(\.verified)?|controller\.[0-9a-f]+|host\.[^ ]+)$`)
 	fixedAddress = regexp.MustCompile(`<host mac='([0-9a-f:]+)'`)
 )
 

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 
+	"vclab/internal/libvirtconf"
 	"vclab/inventory"
 )
 
@@ -16,7 +17,7 @@ var hostKeys = []string{
 	"migration_address", "migration_tls", "ssh", "max_moves", "sleep", "wake",
 }
 
-var accels = []string{"kvm", "tcg"}
+var accels = []string{"kvm", "tcg", "xen"}
 
 func readHosts(v value) []Host {
 	if t := v.anyTable(); len(t.fields) == 0 && !t.doubtful {
@@ -42,10 +43,15 @@ func readHost(t table) Host {
 		Name:     longName.ofKey(t.value),
 		URI:      readURI(t.get("uri").required(`"qemu:///system"`)),
 		Pool:     cmp.Or(longName.read(t.get("pool")), "default"),
-		Accel:    t.get("accel").choice("kvm", accels),
+		Accel:    t.get("accel").choice("", accels),
 		Labels:   readLabels(t.get("labels")),
 		Limits:   readLimits(t),
 		Draining: t.get("draining").boolean(),
+	}
+	if xen := strings.HasPrefix(h.URI, "xen"); xen && h.Accel == "" {
+		h.Accel = "xen"
+	} else if h.Accel = cmp.Or(h.Accel, "kvm"); xen != (h.Accel == "xen") && h.URI != "" {
+		t.get("accel").fail(`"xen" goes with a xen URI, and no other accel does`)
 	}
 	if v := t.get("watts"); v.present() {
 		watts := v.table("idle", "peak")
@@ -65,6 +71,7 @@ func readURI(v value) string {
 	if !ok {
 		return ""
 	}
+	s = libvirtconf.Read().Expand(s)
 	if u, err := url.Parse(s); err != nil || u.Scheme == "" || !strings.Contains(s, "://") {
 		v.fail(`not a libvirt URI; write it like "qemu:///system" or "qemu+ssh://USER@HOST/system"`)
 		return ""

@@ -11,7 +11,7 @@ import (
 const mainMachine = "main"
 
 // machineKeys may also stand in the lab's own table.
-var machineKeys = []string{"image", "cpus", "memory", "disk", "bandwidth", "networks"}
+var machineKeys = slices.Concat([]string{"image", "cpus", "memory", "disk", "bandwidth", "networks"}, deviceKeys)
 
 func (l *loader) readMachines(lab table, w *wiring) []Machine {
 	// Reading the lab's own keys checks them even if every machine overrides them.
@@ -72,7 +72,7 @@ func (l *loader) readHardware(t table, m Machine) Machine {
 	m.Memory = cmp.Or(wholeMiB(memory), m.Memory)
 	m.Disk = cmp.Or(wholeMiB(disk), m.Disk)
 	m.Bandwidth = cmp.Or(bandwidth, m.Bandwidth)
-	return m
+	return l.readDevices(t, m)
 }
 
 // wholeMiB rounds up as libvirt would, so that what is charged is what is used.

@@ -232,6 +232,16 @@ type Machine struct {
 	Disk        inventory.Bytes   `json:"disk,omitempty"` // 0: the image's own size
 	Bandwidth   inventory.BitRate `json:"bandwidth,omitempty"`
 	NICs        []NIC             `json:"nics,omitempty"` // in the order given
+	Devices     inventory.Devices `json:"devices,omitzero"`
+	// ISO has no Name if the machine has no CD.
+	ISO  Image      `json:"iso,omitzero"`
+	Data []DataDisk `json:"data,omitempty"` // sorted by name
+}
+
+// DataDisk is a further disk, which starts blank.
+type DataDisk struct {
+	Name string          `json:"name"`
+	Size inventory.Bytes `json:"size"`
 }
 
 // NIC joins a machine to a network.

@@ -147,6 +147,9 @@ func (pl *planner) refit(t *Task, l *Lab) {
 				p.Unplugged = append(p.Unplugged, n)
 			}
 		}
+		if want.Devices.Modern() != m.Hardware.Devices.Modern() {
+			m.MachineType = "" // it is pinned anew
+		}
 		m.Hardware = want
 		t.change(Refit, m.Name)
 	}

@@ -38,12 +38,13 @@ func (pl *planner) chores() {
 			continue
 		}
 		c := Chore{Host: HostRecord{Name: h.Name, Uplinks: uplinks[h.Name]}, Claim: h.record == nil}
+		c.Sign = len(pl.Site.Hosts) > 1 && !h.pool.Has(HostMarker(pl.site, h.Name))
 		if c.Claim {
 			pl.plan.Chores = append(pl.plan.Chores, c)
 			continue
 		}
 		c.Host = *h.record
-		c.Host.Uplinks = uplinks[h.Name]
+		c.Host.Uplinks, c.Host.Sharers = uplinks[h.Name], pl.sharers(h)
 		// A drained host keeps its uplink, with the addresses of the pods that are to come back.
 		if subnet := pl.Site.Uplink.Subnet; h.drain.Wish != "" && slices.Contains(h.record.Uplinks, subnet) && !slices.Contains(c.Host.Uplinks, subnet) {
 			c.Host.Uplinks = append(c.Host.Uplinks, subnet)
@@ -52,7 +53,7 @@ func (pl *planner) chores() {
 		if pl.outdated == nil {
 			c.Remove = slices.DeleteFunc(slices.Clone(h.record.Uplinks), func(s netip.Prefix) bool { return slices.Contains(c.Host.Uplinks, s) })
 		}
-		if len(c.Remove) > 0 || slices.ContainsFunc(c.Host.Uplinks, func(s netip.Prefix) bool { return !slices.Contains(h.record.Uplinks, s) }) {
+		if c.Sign || !slices.Equal(c.Host.Sharers, h.record.Sharers) || len(c.Remove) > 0 || slices.ContainsFunc(c.Host.Uplinks, func(s netip.Prefix) bool { return !slices.Contains(h.record.Uplinks, s) }) {
 			pl.plan.Chores = append(pl.plan.Chores, c)
 		}
 	}

@@ -43,6 +43,13 @@ func (v *view) hardware(l *Lab, spec lab.Machine, m *Machine) Hardware {
 		// A disk never shrinks: that would cut off the end of a file system.
 		Disk: max(spec.Disk, m.Image.VirtualSize, m.Hardware.Size.Disk),
 	}}
+	h.Devices, h.Data, h.Variables = spec.Devices, m.dataDisks(spec.Data), m.Hardware.Variables
+	if ending := variablesEnding(spec.Devices); spec.Devices.UEFI && !slices.Contains(h.Variables, ending) {
+		h.Variables = append(slices.Clone(h.Variables), ending)
+	}
+	if spec.ISO.Name != "" {
+		h.ISO = l.image(spec.ISO.Name).Disk
+	}
 	for _, want := range spec.NICs {
 		n := NIC{Network: want.Network, Address: v.Site.Uplink.Subnet}
 		if i := slices.IndexFunc(l.Networks, func(o lab.Network) bool { return o.Name == want.Network }); i >= 0 {
@@ -73,22 +80,29 @@ func chosen(l *Lab, network string, a netip.Addr) bool {
 	})
 }
 
+// pinning is what decides a new machine's type and processor.
+type pinning struct {
+	host   string
+	modern bool
+}
+
 // pin fixes the virtual hardware for the machine's life, since saved memory
 // restores only on the same. It picks what the other hosts can run too.
 func (pl *planner) pin(m *Machine, host string) {
-	if same, ok := pl.pinned[host]; ok {
+	key := pinning{host, m.Hardware.Devices.Modern()}
+	if same, ok := pl.pinned[key]; ok {
 		m.MachineType, m.CPUModel = same.MachineType, same.CPUModel
 		return
 	}
 	var types, models [][]string
 	for _, h := range pl.Site.Hosts {
 		if f := pl.Surveys[h.Name].Facts; f != nil && h.Accel == pl.hosts[host].Accel && unfit(h.Accel, f) == "" {
-			types, models = append(types, f.MachineTypes), append(models, f.CPUModels)
+			types, models = append(types, f.Types(m.Hardware.Devices)), append(models, f.CPUModels)
 		}
 	}
 	own := pl.Surveys[host].Facts
-	m.MachineType, m.CPUModel = inventory.Common(own.MachineTypes, types), inventory.Common(own.CPUModels, models)
-	pl.pinned[host] = m
+	m.MachineType, m.CPUModel = inventory.Common(own.Types(m.Hardware.Devices), types), inventory.Common(own.CPUModels, models)
+	pl.pinned[key] = m
 }
 
 // scope is a set of cards whose addresses must differ.

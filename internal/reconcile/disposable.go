@@ -43,7 +43,7 @@ func (pl *planner) renew(t *Task, m *Machine, current image.Image) {
 	if !m.Live() || m.Boot.Released.IsZero() || d.Power.Active() || d.Power == inventory.Saved || !pl.spent(p, m) {
 		return
 	}
-	m.Scrap = append(slices.Clip(m.Scrap), m.Disk, m.Seed)
+	m.Scrap = append(slices.Clip(m.Scrap), m.Volumes()...)
 	m.Image, m.Built, m.Used, m.Defined = current, false, false, ""
 	m.newDisk(pl.site, p)
 	t.change(Renew, m.Name)

@@ -14,13 +14,13 @@ import (
 func (pl *planner) embark(p *Pod, to string, drain bool) {
 	route, _ := lab.Route(pl.hosts[p.Host].Host, pl.hosts[to].Host) // a host without one is barred
 	t := Task{Pod: p.Clone(), Others: []string{to}}
-	t.Pod.Move, t.Pod.Moved = &Move{From: p.Host, To: to, Route: route, Began: pl.Now, Drain: drain}, Attempt{At: pl.Now, To: to}
+	t.Pod.Move, t.Pod.Moved = &Move{From: p.Host, To: to, Route: route, Began: pl.Now, Drain: drain, Shared: pl.shared(p, to)}, Attempt{At: pl.Now, To: to}
 	for i := range t.Pod.Machines {
 		if m := &t.Pod.Machines[i]; m.Built {
 			t.Pod.Move.Cargo = append(t.Pod.Move.Cargo, pl.pack(&t.Pod, m, to))
 		} else if pl.hosts[p.Host].pool.Has(m.Disk) {
 			// An interrupted run made it, and nothing has ever booted from it.
-			t.Pod.Strays = append(slices.Clip(t.Pod.Strays), Stray{Host: p.Host, Volumes: []string{m.Disk}})
+			t.Pod.Strays = append(slices.Clip(t.Pod.Strays), Stray{Host: p.Host, Volumes: m.Disks()})
 			m.newDisk(pl.site, &t.Pod)
 		}
 	}
@@ -73,9 +73,11 @@ func (pl *planner) hasSlot(host string) bool {
 func (pl *planner) pack(p *Pod, m *Machine, to string) Cargo {
 	d, _ := pl.domain(p, m)
 	c := Cargo{Machine: m.ID, Power: cmp.Or(d.Power, inventory.Off), MachineType: m.MachineType, CPUModel: m.CPUModel}
-	c.Disk, c.Seed = pl.unusedVolumes(p, m, to)
-	c.Generation = m.Named
-	if f := pl.Surveys[to].Facts; !slices.Contains(f.MachineTypes, m.MachineType) || m.CPUModel != "" && !slices.Contains(f.CPUModels, m.CPUModel) {
+	if c.Generation = m.Generation; !p.Move.Shared {
+		c.Disk, c.Seed = pl.unusedVolumes(p, m, to)
+		c.Generation = m.Named
+	}
+	if f := pl.Surveys[to].Facts; !slices.Contains(f.Types(m.Hardware.Devices), m.MachineType) || m.CPUModel != "" && !slices.Contains(f.CPUModels, m.CPUModel) {
 		anew := new(*m)
 		pl.pin(anew, to)
 		c.MachineType, c.CPUModel = anew.MachineType, anew.CPUModel

@@ -14,13 +14,15 @@ import (
 // Arrived is the commit: no machine runs on To before it, nor on From after it.
 // So a crash at any point leaves one right answer, which Pod.Host gives.
 type Move struct {
-	From    string          `json:"from"`
-	To      string          `json:"to"`
-	Route   inventory.Route `json:"route"`
-	Began   time.Time       `json:"began"`
-	Drain   bool            `json:"drain,omitempty"`
-	Arrived bool            `json:"arrived,omitempty"`
-	Cargo   []Cargo         `json:"cargo"`
+	From  string          `json:"from"`
+	To    string          `json:"to"`
+	Route inventory.Route `json:"route"`
+	Began time.Time       `json:"began"`
+	Drain bool            `json:"drain,omitempty"`
+	// Shared is set if the two hosts have one store, so that the machines keep their volumes.
+	Shared  bool    `json:"shared,omitempty"`
+	Arrived bool    `json:"arrived,omitempty"`
+	Cargo   []Cargo `json:"cargo"`
 }
 
 // Cargo is one machine of a Move.
@@ -74,11 +76,26 @@ type Remnant struct {
 	Size    inventory.Bytes `json:"size"`
 	Image   image.Image     `json:"image"`
 	Retired time.Time       `json:"retired"`
+	// Data names the data disk that it was, which has no Image. It is empty for the machine's own.
+	Data string `json:"data,omitempty"`
 }
 
 // leave puts one of the machine's disks in the trash.
 func (m *Machine) leave(host, disk string, now time.Time) {
-	m.Left = append(slices.Clip(m.Left), Remnant{deriveID("", host, disk), host, disk, m.Hardware.Size.Disk, m.Image, now})
+	m.Left = append(slices.Clip(m.Left), Remnant{deriveID("", host, disk), host, disk, m.Hardware.Size.Disk, m.Image, now, ""})
+}
+
+func (m *Machine) leaveData(host string, d DataDisk, now time.Time) {
+	m.Left = append(slices.Clip(m.Left), Remnant{ID: deriveID("", host, d.Volume), Host: host, Disk: d.Volume, Size: d.Size, Retired: now, Data: d.Name})
+}
+
+// copies returns the volumes that a move makes or leaves on the host that is not the machine's home, but for those in the trash.
+func (m *Machine) copies(c Cargo) []string {
+	volumes := append([]string{c.Disk, c.Seed}, m.variablesOf(c.Seed)...)
+	for i := 0; c.Disk != "" && i < len(m.Hardware.Data); i++ {
+		volumes = append(volumes, dataVolume(c.Seed, m.Hardware.Data[i].Name))
+	}
+	return slices.DeleteFunc(volumes, func(v string) bool { return v == "" })
 }
 
 // Away is the host of an open move that is not the pod's home, or else empty.
@@ -113,9 +130,17 @@ func (p *Pod) Arrival() Pod {
 	for i := range move.Cargo {
 		c := &move.Cargo[i]
 		m := next.ByID(c.Machine)
-		m.leave(move.From, m.Disk, move.Began)
-		m.Disk, c.Disk = c.Disk, ""
-		m.Seed, c.Seed = c.Seed, m.Seed
+		if !move.Shared {
+			m.leave(move.From, m.Disk, move.Began)
+			for _, d := range m.Hardware.Data {
+				if m.Made(d) {
+					m.leaveData(move.From, d, move.Began)
+				}
+			}
+			m.Disk, c.Disk = c.Disk, ""
+			m.Seed, c.Seed = c.Seed, m.Seed
+			m.renameData()
+		}
 		m.MachineType, m.CPUModel, m.Defined = c.MachineType, c.CPUModel, ""
 		m.Generation, m.Revision = c.Generation, m.Revision+1
 	}
@@ -132,7 +157,7 @@ func (p *Pod) Arrival() Pod {
 func (p *Pod) InFlight() Pod {
 	flying, move := p.Clone(), *p.Move
 	move.Arrived, move.Cargo = false, slices.Clone(move.Cargo)
-	for i := range move.Cargo {
+	for i := 0; !move.Shared && i < len(move.Cargo); i++ {
 		c := &move.Cargo[i]
 		c.Disk, c.Seed = p.ByID(c.Machine).Disk, p.ByID(c.Machine).Seed
 	}
@@ -145,9 +170,8 @@ func (p *Pod) Land() {
 	stray := Stray{Host: p.Away(), NICs: p.NICs()}
 	for _, c := range p.Move.Cargo {
 		stray.Domains = append(stray.Domains, p.ByID(c.Machine).UUID)
-		stray.Volumes = append(stray.Volumes, c.Disk, c.Seed)
+		stray.Volumes = append(stray.Volumes, p.ByID(c.Machine).copies(c)...)
 	}
-	stray.Volumes = slices.DeleteFunc(stray.Volumes, func(v string) bool { return v == "" })
 	p.Move, p.Strays = nil, append(slices.Clip(p.Strays), stray)
 }
 
@@ -167,10 +191,20 @@ type located struct{ host, volume string }
 // working lists the volumes that the pod is charged for in full.
 func (p *Pod) working() (all []located) {
 	for i := range p.Machines {
-		all = append(all, located{p.Host, p.Machines[i].Disk}, located{p.Host, p.Machines[i].Seed})
+		for _, volume := range p.Machines[i].Volumes() {
+			all = append(all, located{p.Host, volume})
+		}
 	}
 	for i := 0; p.Move != nil && i < len(p.Move.Cargo); i++ {
-		all = append(all, located{p.Away(), p.Move.Cargo[i].Disk}, located{p.Away(), p.Move.Cargo[i].Seed})
+		c := p.Move.Cargo[i]
+		m := p.ByID(c.Machine)
+		volumes := m.copies(c)
+		if p.Move.Shared {
+			volumes = m.Volumes()
+		}
+		for _, volume := range volumes {
+			all = append(all, located{p.Away(), volume})
+		}
 	}
 	return all
 }

@@ -43,7 +43,10 @@ func (pl *planner) lend(p *Pod) {
 	if p.Move != nil {
 		pl.abandon(&t)
 	}
-	if p.Live() && !p.Lent && pl.seats[p.Target()] {
+	if pl.stranded(p) {
+		pl.marooned = append(pl.marooned, p)
+		pl.leaveOpen(p.Target())
+	} else if p.Live() && !p.Lent && pl.seats[p.Target()] {
 		t.Pod.Lent, t.Pod.For = true, p.Seat
 		pl.relabelAs(&t, "original")
 		for i := range t.Pod.Machines {

@@ -48,6 +48,9 @@ func (pl *planner) errands() {
 	if movers := pl.movers(free); len(movers) > 0 && pl.surveyed(pl.Site.Hosts...) {
 		pl.route(movers)
 	}
+	if stranded := slices.DeleteFunc(pl.marooned, func(p *Pod) bool { return pl.planned(p.ID) >= 0 }); len(stranded) > 0 && pl.surveyed(pl.Site.Hosts...) {
+		pl.rescue(stranded)
+	}
 }
 
 // movers picks the pods that are to leave their hosts, and can.
@@ -82,8 +85,10 @@ func (pl *planner) immovable(p *Pod, asked time.Time) (reason, remedy string) {
 	for i := range p.Machines {
 		m := &p.Machines[i]
 		switch d, _ := pl.domain(p, m); {
-		case m.Built && !pl.hosts[p.Host].pool.Has(m.Disk):
-			return "it cannot move without the disk of " + m.Name, "put " + m.Disk + " back in the pool"
+		case m.missing(pl.hosts[p.Host].pool) != "":
+			return "it cannot move without the disks of " + m.Name, "put " + m.missing(pl.hosts[p.Host].pool) + " back in the pool"
+		case m.usedTPM() && !d.Power.Active() && d.Power != inventory.Saved:
+			return "the state of the TPM of " + m.Name + " can move only with its memory", "vclab start it, and move it then"
 		case d.Power == inventory.Paused:
 			return "it cannot move while " + m.Name + " is paused", "vclab start, or vclab stop --save"
 		case pl.Unattended && m.Live() && !d.Power.Active() && pl.opensBy(p.Lab, pl.arrives(p)) && !pl.hosts[p.Host].drain.Settled:
@@ -111,7 +116,7 @@ func (v *view) bars(p *Pod) (all []placement.Objection) {
 		switch _, err := lab.Route(from.Host, to); {
 		case to.Name == p.Host:
 			reason = "it is the host that the pod is to leave"
-		case err != nil:
+		case err != nil && (!v.shared(p, to.Name) || v.load(p, inventory.Running).Add(v.load(p, inventory.Saved)).Memory > 0):
 			reason = err.Error()
 		case slices.ContainsFunc(p.Strays, func(s Stray) bool { return s.Host == to.Name }):
 			reason = "what an earlier move left there has yet to be cleared"
@@ -132,12 +137,28 @@ func (v *view) misfit(p *Pod, to lab.Host, f *inventory.Facts) string {
 		m := &p.Machines[i]
 		switch d, defined := v.domain(p, m); {
 		case !defined || d.Power == inventory.Off:
+		case v.cannotSend(p, to.Name, f) != "":
+			return v.cannotSend(p, to.Name, f) + remedy
 		case to.Accel != v.hosts[p.Host].Accel:
 			return fmt.Sprintf("it runs %s, not %s%s", to.Accel, v.hosts[p.Host].Accel, remedy)
 		case m.CPUModel != "" && !slices.Contains(f.CPUModels, m.CPUModel):
 			return "its processor cannot run the CPU model " + m.CPUModel + remedy
-		case !slices.Contains(f.MachineTypes, m.MachineType):
+		case !slices.Contains(f.Types(m.Hardware.Devices), m.MachineType):
 			return "its QEMU lacks the machine type " + m.MachineType + remedy
+		}
+	}
+	return ""
+}
+
+// cannotSend says what either host's driver lacks for a move with memory.
+func (v *view) cannotSend(p *Pod, to string, theirs *inventory.Facts) string {
+	for _, a := range []inventory.Ability{inventory.MigrateLive, inventory.MigrateDisks} {
+		switch ours := v.Surveys[p.Host].Facts; {
+		case a == inventory.MigrateDisks && v.shared(p, to):
+		case ours != nil && !ours.Can(a):
+			return p.Host + " cannot " + string(a)
+		case !theirs.Can(a):
+			return "it cannot " + string(a)
 		}
 	}
 	return ""
@@ -199,6 +220,9 @@ func (v *view) towards(request placement.Pod, from, to string) placement.Pod {
 // passage is what a pod asks of its next host.
 func (pl *planner) passage(p *Pod) placement.Pod {
 	request := pl.claim(p)
+	if len(pl.sharers(pl.hosts[p.Host])) == len(pl.Site.Hosts)-1 {
+		request = withoutStorage(request)
+	}
 	request.Barred = pl.bars(p)
 	// Even saved memory has to be loaded to be sent.
 	need := pl.load(p, inventory.Running).Add(pl.load(p, inventory.Saved))

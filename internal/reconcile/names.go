@@ -83,7 +83,8 @@ func (m *Machine) name(site string, p *Pod, alone bool) {
 // newDisk gives the machine a blank disk, on which its first-boot set-up runs again.
 func (m *Machine) newDisk(site string, p *Pod) {
 	m.Disk, m.Seed = m.nextVolumes(site, p)
-	m.Generation = m.Named
+	m.Generation, m.DataBuilt = m.Named, nil
+	m.renameData()
 	m.Instance = fmt.Sprint(m.ID, "-", m.Generation)
 }
 

@@ -16,7 +16,7 @@ type planner struct {
 	*view
 	plan Plan
 	// pinned has a machine that was pinned on each host, for the rest to copy.
-	pinned    map[string]*Machine
+	pinned    map[pinning]*Machine
 	placed    placement.Result
 	addresses *addressBook
 	survey    map[string]bool
@@ -34,6 +34,8 @@ type planner struct {
 	tended []*Pod
 	// taskOf has the index of each pod's task, and queued the length of each host's queue.
 	taskOf, queued map[string]int
+	// marooned are the pods on dead hosts that other hosts can take as they are.
+	marooned []*Pod
 	// needed are the hosts that must be woken.
 	needed map[string]bool
 	// aliases are the names that this plan has given to pods.
@@ -42,7 +44,7 @@ type planner struct {
 
 func newPlanner(in Input) *planner {
 	pl := &planner{
-		view: newView(in), pinned: map[string]*Machine{}, survey: map[string]bool{}, seats: map[Target]bool{},
+		view: newView(in), pinned: map[pinning]*Machine{}, survey: map[string]bool{}, seats: map[Target]bool{},
 		retiring: map[string]bool{}, guarded: map[string]bool{}, lookalikes: map[string]bool{}, open: map[Target]bool{},
 		taskOf: map[string]int{}, queued: map[string]int{}, needed: map[string]bool{}, aliases: map[Target]bool{},
 	}

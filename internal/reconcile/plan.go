@@ -88,8 +88,10 @@ type Plan struct {
 // Chore is work on a host that belongs to no pod.
 type Chore struct {
 	// Host is the record to write: after Claim and Remove, and before any task.
-	Host   HostRecord
-	Claim  bool
+	Host  HostRecord
+	Claim bool
+	// Sign is set if its pool lacks its HostMarker. The rest of the plan must then wait for fresh surveys.
+	Sign   bool
 	Remove []netip.Prefix // uplinks that nothing uses
 }
 
@@ -144,6 +146,7 @@ const (
 	PurgeDisk Action = "purge-disk"
 	SetAside  Action = "set-aside" // its host is dead
 	Lend      Action = "loan"      // created to stand in for one that is set aside
+	Rescue    Action = "rescue"    // given another host of its store
 	Reinstate Action = "reinstate"
 )
 
@@ -197,7 +200,10 @@ func (p *Pod) Done(site string, s Step) {
 	m := p.Machine(s.Machine)
 	switch s.Action {
 	case Build:
-		m.Built = true
+		m.Built, m.DataBuilt = true, nil
+		for _, d := range m.Hardware.Data {
+			m.DataBuilt = append(m.DataBuilt, d.Name)
+		}
 	case Define:
 		m.Defined, m.Stamped = m.definitionHash(), p.stampHash(site, m)
 	case Restamp:

@@ -47,6 +47,8 @@ type HostRecord struct {
 	Costs   []Cost         `json:"costs,omitempty"`
 	// CopyRate is how many bytes of an image it has taken in a second.
 	CopyRate inventory.Bytes `json:"copy_rate,omitempty"`
+	// Sharers are the hosts whose pool was last seen to be the same store.
+	Sharers []string `json:"sharers,omitempty"`
 	// Sleep is set while it is powered down. Woke is when the last one ended, and WakeTook how long waking it took.
 	Sleep    *Sleep        `json:"sleep,omitempty"`
 	Woke     time.Time     `json:"woke,omitzero"`
@@ -134,6 +136,8 @@ type Machine struct {
 type Progress struct {
 	// Built is set once the disk exists. From then on it is never created again.
 	Built bool `json:"built,omitempty"`
+	// DataBuilt names the data disks of which the same is true.
+	DataBuilt []string `json:"data_built,omitempty"`
 	// Named is the highest generation that a volume of its may have, copies that failed included.
 	Named int `json:"named,omitempty"`
 	// Used is set before the disk is first booted, and Primed once a first boot has run its course.
@@ -165,11 +169,18 @@ type Lease struct {
 
 // Hardware is the part of a machine that lab.toml may change.
 type Hardware struct {
-	Size inventory.Resources `json:"size"` // Disk is the size that the guest sees
-	NICs []NIC               `json:"nics,omitempty"`
+	Size    inventory.Resources `json:"size"` // Disk is the size that the guest sees
+	NICs    []NIC               `json:"nics,omitempty"`
+	Devices inventory.Devices   `json:"devices,omitzero"`
+	ISO     image.File          `json:"iso,omitzero"`
+	Data    []DataDisk          `json:"data,omitempty"`
+	// Variables are the endings of the volumes of UEFI variables that the machine may have made.
+	Variables []string `json:"variables,omitempty"`
 }
 
-func (h Hardware) equal(o Hardware) bool { return h.Size == o.Size && slices.Equal(h.NICs, o.NICs) }
+func (h Hardware) equal(o Hardware) bool {
+	return h.Size == o.Size && slices.Equal(h.NICs, o.NICs) && h.Devices == o.Devices && h.ISO.SHA256 == o.ISO.SHA256 && slices.Equal(h.Data, o.Data)
+}
 
 // NIC is a network card.
 type NIC struct {

@@ -141,6 +141,9 @@ func merge(pods map[string]*Pod, stamped Pod, d inventory.Domain, pool inventory
 	m.Progress = Progress{
 		Built: true, Used: true, Primed: true, Defined: m.definitionHash(), Stamped: deriveID("", d.Stamp.Record), Revision: d.Stamp.Revision, Lease: m.Lease,
 	}
+	for _, data := range m.Hardware.Data {
+		m.DataBuilt = append(m.DataBuilt, data.Name)
+	}
 	others := slices.DeleteFunc(slices.Clone(old.Machines), func(o Machine) bool { return o.ID == m.ID || o.Name == m.Name })
 	stamped.Password, stamped.Machines = old.Password, slices.Concat(others, []Machine{m})
 	pods[stamped.ID] = &stamped

@@ -51,7 +51,8 @@ func (c copies) supersedes(host, other string) bool {
 	return !slices.ContainsFunc(c[other], func(old sighted) bool {
 		neverRan := old.pod.Move != nil && old.Power == inventory.Paused
 		return !slices.ContainsFunc(c[host], func(s sighted) bool {
-			return s.UUID == old.UUID && (neverRan || slices.ContainsFunc(s.machine().Left, func(r Remnant) bool { return r.Disk == old.machine().Disk }))
+			oneStore := s.machine().Disk == old.machine().Disk && s.Stamp.Revision > old.Stamp.Revision
+			return s.UUID == old.UUID && (neverRan || oneStore || slices.ContainsFunc(s.machine().Left, func(r Remnant) bool { return r.Disk == old.machine().Disk }))
 		})
 	})
 }

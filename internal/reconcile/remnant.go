@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"vclab/internal/image"
 	"vclab/internal/lab"
 	"vclab/inventory"
 	"vclab/placement"
@@ -14,6 +15,14 @@ type Fetch struct {
 	Remnant
 	As     string
 	Intent int64
+}
+
+// Files returns what the disk depends on.
+func (r Remnant) Files() []image.File {
+	if r.Data != "" {
+		return nil
+	}
+	return r.Image.Files()
 }
 
 // diskWish is the latest wish about one of a machine's remnants.
@@ -59,7 +68,10 @@ func (pl *planner) fetch(p *Pod) bool {
 			t := Task{Pod: p.Clone(), Others: []string{r.Host}, Fetch: Fetch{Remnant: r, Intent: wish.ID}}
 			next := &t.Pod.Machines[i]
 			// Until the copy is whole it is scrap, which the next task removes.
-			t.Fetch.As, _ = pl.unusedVolumes(p, next, p.Host)
+			disk, seed := pl.unusedVolumes(p, next, p.Host)
+			if t.Fetch.As = disk; r.Data != "" {
+				t.Fetch.As = dataVolume(seed, r.Data)
+			}
 			next.Scrap = append(slices.Clip(next.Scrap), t.Fetch.As)
 			t.step(RestoreDisk, m.Name)
 			pl.add(&t)
@@ -76,6 +88,8 @@ func (pl *planner) unfetchable(p *Pod, m *Machine, r Remnant) Hold {
 		return Hold{Reason: "the machine has saved memory, which belongs with its present disk", Remedy: "vclab start, then vclab stop; or vclab stop --force"}
 	case d.Power.Active():
 		return Hold{Reason: "the machine is running", Remedy: "vclab stop " + p.TargetOf(m).String()}
+	case r.Data != "" && !slices.Contains(m.DataBuilt, r.Data):
+		return Hold{Reason: "the machine has no data disk " + r.Data}
 	case from == nil || from.doubt != nil:
 		return Hold{Reason: "its host " + r.Host + " does not answer"}
 	case !from.pool.Has(r.Disk):
@@ -84,7 +98,7 @@ func (pl *planner) unfetchable(p *Pod, m *Machine, r Remnant) Hold {
 	if _, err := lab.Route(from.Host, pl.hosts[p.Host].Host); err != nil && r.Host != p.Host {
 		return Hold{Reason: err.Error()}
 	}
-	request := placement.Pod{Home: p.Host, Demand: inventory.Resources{Disk: r.Size}, Files: files(r.Image, nil)}
+	request := placement.Pod{Home: p.Host, Demand: inventory.Resources{Disk: r.Size}, Files: files(r.Files(), nil)}
 	if refusal := pl.promises().Refuses(request); refusal != nil {
 		return Hold{Reason: "its host has no room for both disks", Refusal: refusal}
 	}
@@ -93,8 +107,15 @@ func (pl *planner) unfetchable(p *Pod, m *Machine, r Remnant) Hold {
 
 // Fetched makes a verified copy the machine's disk, and retires the one that it replaces.
 func (p *Pod) Fetched(m *Machine, f Fetch, now time.Time) {
-	m.leave(p.Host, m.Disk, now)
+	if i := slices.IndexFunc(m.Hardware.Data, func(d DataDisk) bool { return d.Name == f.Data }); i >= 0 {
+		m.leaveData(p.Host, m.Hardware.Data[i], now)
+		m.Hardware.Data = slices.Clone(m.Hardware.Data)
+		m.Hardware.Data[i].Volume = f.As
+	} else {
+		m.leave(p.Host, m.Disk, now)
+		m.Disk, m.Image = f.As, f.Image
+	}
 	m.Scrap = slices.DeleteFunc(slices.Clone(m.Scrap), func(v string) bool { return v == f.As })
-	m.Disk, m.Image, m.Defined, m.Fetched = f.As, f.Image, "", f.Intent
+	m.Defined, m.Fetched = "", f.Intent
 	m.Generation = m.Named
 }

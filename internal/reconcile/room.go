@@ -19,6 +19,9 @@ const seedSize = 2 * inventory.MiB
 func (h Hardware) charge() inventory.Resources {
 	r := h.Size
 	r.Disk += r.Memory + seedSize
+	for _, d := range h.Data {
+		r.Disk += d.Size
+	}
 	return r
 }
 
@@ -36,17 +39,18 @@ func (v *view) demand(p *Pod) placement.Pod {
 	if l := v.labs[p.Lab]; l != nil && p.Live() && !p.Lent {
 		d.Group, d.Use, d.Strategy, d.Overflow = p.Lab, v.Use[p.Lab].Use(), placement.Strategy(l.Placement), l.Overflow
 		d.Rules = placement.Rules{
-			Require: l.Require, Hypervisor: l.Hypervisor, Arch: guestArch, Firmware: guestFirmware, Pin: l.Pin,
+			Require: l.Require, Hypervisor: l.Hypervisor, Arch: guestArch, Pin: l.Pin,
 			With: l.With, Apart: l.Apart, MaxPerHost: l.MaxPerHost, SpreadOver: l.SpreadOver, GroupSize: len(l.Seats),
 		}
 	}
 	for i := range p.Machines {
 		m := &p.Machines[i]
-		d.Demand, d.Files = d.Demand.Add(m.Hardware.charge()), files(m.Image, d.Files)
+		d.Demand, d.Files = d.Demand.Add(m.Hardware.charge()), files(m.Files(), d.Files)
 		if !m.Live() {
 			d.Demand = d.Demand.Sub(m.Hardware.running())
 			continue
 		}
+		d.Needs = append(d.Needs, m.needs()...)
 		for _, n := range m.Hardware.NICs {
 			if n.Bridge == "" {
 				d.Networks = true
@@ -71,9 +75,9 @@ func (v *view) claim(p *Pod) placement.Pod {
 	return claim
 }
 
-// files adds an image's files to a list that lacks them.
-func files(i image.Image, list []placement.File) []placement.File {
-	for _, f := range i.Files() {
+// files adds files to a list that lacks them.
+func files(more []image.File, list []placement.File) []placement.File {
+	for _, f := range more {
 		if file := (placement.File{Digest: f.SHA256, Size: f.Size}); !slices.Contains(list, file) {
 			list = append(list, file)
 		}
@@ -81,8 +85,8 @@ func files(i image.Image, list []placement.File) []placement.File {
 	return list
 }
 
-// These are the only kind of guest that vclab defines.
-const guestArch, guestFirmware = "x86_64", "bios"
+// guestArch is the only kind of guest that vclab defines.
+const guestArch = "x86_64"
 
 func (v *view) peaks() schedule {
 	if v.peak == nil {
@@ -140,7 +144,7 @@ func (v *view) placementHosts() []placement.Host {
 	for i, spec := range v.Site.Hosts {
 		h := placement.Host{
 			Name: spec.Name, Labels: spec.Labels, Bridges: spec.Bridges, Draining: spec.Draining,
-			Hypervisor: spec.Accel, Firmware: []string{guestFirmware}, IdleWatts: spec.IdleWatts, PeakWatts: spec.PeakWatts,
+			Hypervisor: spec.Accel, IdleWatts: spec.IdleWatts, PeakWatts: spec.PeakWatts,
 		}
 		if v.hosts[spec.Name].drain.Wish != "" || v.hosts[spec.Name].dead.Wish != "" {
 			h.Draining, h.Undrain = true, "vclab host restore "+spec.Name
@@ -149,7 +153,7 @@ func (v *view) placementHosts() []placement.Host {
 			h.Unavailable = "its state is unknown"
 		} else {
 			h.Unfit = unfit(spec.Accel, survey.Facts)
-			h.Arch, h.Networks = survey.Facts.Arch, survey.Facts.Networks
+			h.Arch, h.Networks, h.Lacks = survey.Facts.Arch, survey.Facts.Networks, survey.Facts.Lacks
 			bare := spec.Limits
 			bare.CPUOvercommit, bare.MemoryOvercommit = 1, 1
 			physical := bare.Usable(survey)
@@ -159,6 +163,7 @@ func (v *view) placementHosts() []placement.Host {
 		}
 		hosts[i] = h
 	}
+	v.divideStores(hosts)
 	return hosts
 }
 
@@ -185,7 +190,7 @@ func (v *view) volumes() map[located]bool {
 			ours[volume] = true
 		}
 		for j := range p.Machines {
-			for _, f := range p.Machines[j].Image.Files() {
+			for _, f := range p.Machines[j].Files() {
 				for _, host := range [...]string{p.Host, p.Away()} {
 					if key := (located{host, f.SHA256}); !seen[key] {
 						volume, _ := FileVolume(v.site, f)

@@ -28,8 +28,15 @@ func (pl *planner) keepCopies(p *Pod) {
 	move, away := *p.Move, pl.hosts[p.Away()]
 	move.Cargo, p.Move = slices.Clone(move.Cargo), &move
 	for i, c := range move.Cargo {
-		if away.pool.Has(c.Disk) || away.doubt != nil && c.Disk != "" {
-			p.ByID(c.Machine).leave(away.Name, c.Disk, pl.Now)
+		m := p.ByID(c.Machine)
+		there := func(volume string) bool { return c.Disk != "" && (away.pool.Has(volume) || away.doubt != nil) }
+		if there(c.Disk) {
+			m.leave(away.Name, c.Disk, pl.Now)
+		}
+		for _, d := range m.Hardware.Data {
+			if d.Volume = dataVolume(c.Seed, d.Name); there(d.Volume) {
+				m.leaveData(away.Name, d, pl.Now)
+			}
 		}
 		move.Cargo[i].Disk = ""
 	}

@@ -125,7 +125,7 @@ func (v *view) state(p *Pod, m *Machine) (State, string) {
 		return StateUnknown, ""
 	case p.Move != nil:
 		return StateMoving, "from " + p.Move.From + " to " + p.Move.To
-	case m.Built && !host.pool.Has(m.Disk):
+	case m.missing(host.pool) != "":
 		return StateMissing, "its disk is gone from the pool"
 	case !defined && m.Defined != "":
 		return StateMissing, "its domain is gone; apply defines it again on its disk"

@@ -42,11 +42,11 @@ func (pl *planner) provide(t *Task, m *Machine) bool {
 	pool := pl.hosts[p.Host].pool
 	_, defined := pl.domain(p, m)
 	switch {
-	case m.Built && !pool.Has(m.Disk):
+	case m.missing(pool) != "":
 		if m.Live() {
 			pl.hold(Hold{
 				Target: p.TargetOf(m), Host: p.Host,
-				Reason: fmt.Sprintf("its disk %s is gone from the pool; vclab will not put a blank one in its place", m.Disk),
+				Reason: fmt.Sprintf("its disk %s is gone from the pool; vclab will not put a blank one in its place", m.missing(pool)),
 				Remedy: "put the file back and run virsh pool-refresh; or remove the seat, purge it and add it again",
 			})
 			return false
@@ -56,7 +56,7 @@ func (pl *planner) provide(t *Task, m *Machine) bool {
 		return false
 	case !defined && m.Defined != "" && !pl.nowhereElse(p, m):
 		return false
-	case !m.Built, m.Live() && pl.lacksImage(p, m):
+	case !m.Built, len(m.DataBuilt) < len(m.Hardware.Data), m.Live() && pl.lacksImage(p, m):
 		t.step(Build, m.Name)
 	}
 	d, _ := pl.domain(p, m)
@@ -91,7 +91,7 @@ func (pl *planner) nowhereElse(p *Pod, m *Machine) bool {
 // lacksImage is whether any of the files that a machine boots from is not on its host.
 func (v *view) lacksImage(p *Pod, m *Machine) bool {
 	pool := v.hosts[p.Host].pool
-	return slices.ContainsFunc(m.Image.Files(), func(f image.File) bool {
+	return slices.ContainsFunc(m.Files(), func(f image.File) bool {
 		volume, mark := FileVolume(v.site, f)
 		return !pool.Has(volume) || !pool.Has(mark)
 	})

@@ -54,6 +54,8 @@ type hostView struct {
 	doubt *Hold
 	// These are the wishes about it that stand, if any do.
 	drain, dead, wake Intent
+	// sharers is made on first use.
+	sharers []string
 	// moving counts the pods on their way to or from it, and sending the machines whose memory it sends.
 	moving, sending int
 }

@@ -16,7 +16,7 @@ func second(n time.Duration) time.Time { return firstBell.Add(n * time.Second) }
 
 func batchPod(seat string) reconcile.Pod {
 	m := reconcile.Machine{ID: "m" + seat, Name: "main"}
-	m.Boot = reconcile.Boot{Cause: reconcile.Batch, Run: 1, Dispatched: second(2), Ready: second(5), CPUShare: 0.25, MemoryShare: 0.5}
+	m.Boot = reconcile.Boot{Cause: reconcile.Batch, Run: 1, Requested: second(1), Dispatched: second(2), Ready: second(5), CPUShare: 0.25, MemoryShare: 0.5}
 	return reconcile.Pod{ID: "p" + seat, Lab: "render", Seat: seat, Host: "h1", Machines: []reconcile.Machine{m}, Stint: reconcile.Stint{Arrived: second(0)}}
 }
 

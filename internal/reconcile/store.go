@@ -1,0 +1,114 @@
+package reconcile
+
+import (
+	"slices"
+
+	"vclab/inventory"
+	"vclab/placement"
+)
+
+// HostMarker names the empty volume that a host puts in its pool. Two hosts that each see
+// the other's have one store between them; a copy of a pool shows only one way.
+func HostMarker(site, host string) string { return volumePrefix(site) + "host." + host }
+
+// sharers returns the other hosts whose pool is the same store. Of one that cannot be asked, what was last known stands.
+func (v *view) sharers(h *hostView) (names []string) {
+	if h.sharers != nil {
+		return h.sharers
+	}
+	names = []string{}
+	for _, spec := range v.Site.Hosts {
+		switch o := v.hosts[spec.Name]; {
+		case o == h:
+		case h.doubt != nil || o.doubt != nil:
+			if h.record != nil && slices.Contains(h.record.Sharers, o.Name) {
+				names = append(names, o.Name)
+			}
+		case h.pool.Has(HostMarker(v.site, o.Name)) && o.pool.Has(HostMarker(v.site, h.Name)):
+			names = append(names, o.Name)
+		}
+	}
+	h.sharers = names
+	return names
+}
+
+// shared is whether a host has the very disks that a pod is using.
+func (v *view) shared(p *Pod, host string) bool {
+	return slices.Contains(v.sharers(v.hosts[p.Host]), host) &&
+		!slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.missing(v.hosts[host].pool) != "" })
+}
+
+// withoutStorage is a pod's request of hosts that have its disks already. Only its saved memory would be new there.
+func withoutStorage(request placement.Pod) placement.Pod {
+	request.Demand.Disk, request.Files = request.Demand.Memory, nil
+	return request
+}
+
+// divideStores leaves each host of a store an equal part of what is free in it, since each would otherwise promise the whole.
+func (v *view) divideStores(hosts []placement.Host) {
+	var own map[string]inventory.Bytes
+	for i := range hosts {
+		h := &hosts[i]
+		others := inventory.Bytes(len(v.sharers(v.hosts[h.Name])))
+		if others == 0 {
+			continue
+		}
+		if own == nil {
+			own = map[string]inventory.Bytes{}
+			for j := range v.Pods {
+				for k := range v.Pods[j].Machines {
+					own[v.Pods[j].Host] += v.Pods[j].Machines[k].Hardware.charge().Disk
+				}
+			}
+		}
+		h.Capacity.Disk -= max(h.Capacity.Disk-h.Foreign.Disk-own[h.Name], 0) / (others + 1) * others
+	}
+}
+
+// stranded is whether a pod on a dead host has its disks on a store that another host has too.
+// One with a TPM in use is not: its disks may be locked to what only the dead host has.
+func (v *view) stranded(p *Pod) bool {
+	return !p.Lent && !slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.usedTPM() }) && slices.ContainsFunc(v.sharers(v.hosts[p.Host]), func(name string) bool {
+		return v.hosts[name].dead.Wish == "" && (v.hosts[name].doubt != nil || v.shared(p, name))
+	})
+}
+
+// rescue gives stranded pods another of their store's hosts. It is a move that has
+// nothing to copy and no source to ask, and so is committed from the first.
+func (pl *planner) rescue(pods []*Pod) {
+	leaving, requests := map[string]bool{}, make([]placement.Pod, len(pods))
+	for i, p := range pods {
+		leaving[p.ID], requests[i] = true, withoutStorage(pl.demand(p))
+		for _, h := range pl.Site.Hosts {
+			if !pl.shared(p, h.Name) {
+				requests[i].Barred = append(requests[i].Barred, placement.Objection{Host: h.Name, Reason: "its pool is not the same store"})
+			}
+		}
+	}
+	placed := pl.account(pl.latest(), leaving).PlaceAll(requests, pl.options())
+	for i, p := range pods {
+		to := placed.Hosts[i]
+		if to == "" {
+			pl.hold(Hold{
+				Target: p.Target(), Host: p.Host, Reason: "its disks are safe, but no other host of their store can take it", Refusal: placed.Refusals[i],
+				Remedy: "make room on one, and apply again",
+			})
+			continue
+		}
+		t := Task{Pod: p.Clone()}
+		t.Pod.Move, t.Pod.Moved = &Move{From: p.Host, To: to, Began: pl.Now, Shared: true}, Attempt{At: pl.Now, To: to}
+		for j := range t.Pod.Machines {
+			m := &t.Pod.Machines[j]
+			if m.Built {
+				t.Pod.Move.Cargo = append(t.Pod.Move.Cargo, pl.pack(&t.Pod, m, to))
+			}
+			if !m.Boot.Requested.IsZero() && m.Boot.Released.IsZero() && m.Boot.Halted.IsZero() {
+				m.Boot.Released = pl.Now
+			}
+			t.change(Rescue, m.Name)
+		}
+		t.Pod = t.Pod.Arrival()
+		t.step(Land, "")
+		pl.add(&t)
+	}
+}
