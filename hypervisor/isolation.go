@@ -147,7 +147,8 @@ const (
 	// GuestSSHPort is the one port of a guest that its host can connect to.
 	GuestSSHPort = 22
 	// FirstOutgoingPort and LastOutgoingPort bound those that Linux connects from, by default.
-	FirstOutgoingPort, LastOutgoingPort = 32768, 60999
+	FirstOutgoingPort = 32768
+	LastOutgoingPort  = 60999
 )
 
 // sshRules let a guest's sshd answer the gateway. ebtables cannot tell an answer from

@@ -34,7 +34,7 @@ func converse(ctx context.Context, console io.ReadWriteCloser, user, password, c
 	}()
 	defer func() {
 		_ = console.Close()
-		for range heard { //nolint:revive // the reader ends once all is taken
+		for range heard { // the reader ends once all is taken
 		}
 	}()
 	var screen string
