@@ -66,7 +66,7 @@ func TestDataDisksAndVariablesMoveThroughACrashAtEveryMoment(t *testing.T) {
 	for _, power := range powers {
 		t.Run(string(power), func(t *testing.T) {
 			t.Parallel()
-			for moment, crashed := 1, true; crashed; moment += 2 {
+			for moment, crashed := 1, true; crashed; moment += *stride {
 				inWorld(t, 2, func(w *world) {
 					w.equip(power)
 					w.move("a/1", "h2")

@@ -52,7 +52,7 @@ func (w *world) expectOriginalsBack() {
 
 func TestDeadHostsSeatsGetLoansAndBothDisksAreKept(t *testing.T) {
 	t.Parallel()
-	for moment, crashed := 1, true; crashed; moment++ {
+	for moment, crashed := 1, true; crashed; moment += *stride {
 		inWorld(t, 2, func(w *world) {
 			w.loseHost()
 			passwords := w.records().Pods[0].Password

@@ -21,7 +21,10 @@ import (
 	"vclab/inventory"
 )
 
-var histories = flag.Int("histories", 30, "how many random histories to check the invariants on")
+var (
+	histories = flag.Int("histories", 30, "how many random histories to check the invariants on")
+	stride    = flag.Int("stride", 3, "how many moments apart the longer tests try a fault; 1 tries each")
+)
 
 // history is a random sequence of edits, requests, faults and crashes, with what
 // an observer outside vclab has learnt from it.

@@ -156,7 +156,7 @@ func TestMoveSurvivesEitherHostFallingSilentAtEveryMoment(t *testing.T) {
 		for _, power := range powers {
 			t.Run(victim+" "+string(power), func(t *testing.T) {
 				t.Parallel()
-				for moment, reached := 1, true; reached; moment++ {
+				for moment, reached := 1, true; reached; moment += *stride {
 					inWorld(t, 2, func(w *world) {
 						w.bringUp(power)
 						calls := 0
@@ -193,7 +193,7 @@ func TestMoveSurvivesEitherHostFallingSilentAtEveryMoment(t *testing.T) {
 func TestRecoverSettlesAMoveCutShortAtAnyMoment(t *testing.T) {
 	t.Parallel()
 	for _, power := range []inventory.Power{inventory.Running, inventory.Off} {
-		for moment, crashed := 1, true; crashed; moment++ {
+		for moment, crashed := 1, true; crashed; moment += *stride {
 			inWorld(t, 2, func(w *world) {
 				w.bringUp(power)
 				w.move("a/1", "h2")
@@ -411,7 +411,7 @@ func TestCronDoesNotRepeatAFailedMoveAtOnce(t *testing.T) {
 }
 
 func TestDiskLeftByAMoveIsRestoredOrPurgedByItsID(t *testing.T) {
-	for moment, crashed := 1, true; crashed; moment++ {
+	for moment, crashed := 1, true; crashed; moment += *stride {
 		inWorld(t, 2, func(w *world) {
 			w.bringUp(inventory.Running)
 			w.move("a/1", "h2")

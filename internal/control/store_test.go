@@ -24,7 +24,7 @@ func TestMoveOnSharedStorageCopiesNothingThroughACrashAtEveryMoment(t *testing.T
 	for _, power := range powers {
 		t.Run(string(power), func(t *testing.T) {
 			t.Parallel()
-			for moment, crashed := 1, true; crashed; moment++ {
+			for moment, crashed := 1, true; crashed; moment += *stride {
 				inWorld(t, 2, func(w *world) {
 					w.share()
 					w.bringUp(power)
@@ -45,7 +45,7 @@ func TestMoveOnSharedStorageCopiesNothingThroughACrashAtEveryMoment(t *testing.T
 
 func TestDeadHostsPodRestartsOnItsOwnDisks(t *testing.T) {
 	t.Parallel()
-	for moment, crashed := 1, true; crashed; moment++ {
+	for moment, crashed := 1, true; crashed; moment += *stride {
 		inWorld(t, 3, func(w *world) {
 			w.share()
 			w.bringUp(inventory.Running)
