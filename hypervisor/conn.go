@@ -110,7 +110,9 @@ func (*wire) SetWriteDeadline(time.Time) error { return errors.ErrUnsupported }
 // connect gives up when ctx ends, with its cause.
 func (e endpoint) connect(ctx context.Context) (*conn, error) {
 	stream, err := e.dial(ctx)
-	if err != nil {
+	if errors.Is(err, ErrSilent) {
+		return nil, err
+	} else if err != nil {
 		return nil, silent(err)
 	}
 	w := &wire{stream: stream, packets: newPackets(stream), ended: make(chan struct{})}

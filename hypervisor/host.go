@@ -61,6 +61,7 @@ func New(config Config) *Host {
 		outage: &outage{began: make(chan struct{})},
 	}
 	h.endpoint, h.badURI = parseURI(config.URI)
+	h.endpoint.masters = newMasters()
 	h.life, h.kill = context.WithCancelCause(context.Background())
 	return h
 }
@@ -69,6 +70,7 @@ func New(config Config) *Host {
 func (h *Host) Close() {
 	h.kill(errClosed)
 	h.dropIdle()
+	h.endpoint.masters.close()
 }
 
 // read runs calls that should be answered at once. Listing domains waits for
@@ -210,6 +212,7 @@ func (h *Host) note(err error) {
 	h.hostname, h.abilities = "", nil
 	h.mu.Unlock()
 	h.dropIdle()
+	h.endpoint.masters.retire()
 }
 
 func (h *Host) dropIdle() {

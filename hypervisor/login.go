@@ -21,7 +21,7 @@ func (h *Host) login() (endpoint, error) {
 	if err != nil || u.Hostname() == "" || u.Hostname()[0] == '-' {
 		return endpoint{}, fmt.Errorf("the ssh of %s must be [USER@]HOST[:PORT], not %q", h.config.Name, h.config.SSH)
 	}
-	e := endpoint{transport: "ssh", user: u.User.Username(), host: u.Hostname(), port: u.Port()}
+	e := endpoint{transport: "ssh", user: u.User.Username(), host: u.Hostname(), port: u.Port(), masters: h.endpoint.masters}
 	if h.endpoint.transport == "ssh" {
 		e.options = h.endpoint.options // for another transport, no_verify means something else
 	}
@@ -30,11 +30,15 @@ func (h *Host) login() (endpoint, error) {
 
 // Reach opens a TCP connection from the host to an address as the host sees it.
 // It lasts until it is closed, and has a CloseWrite method. Over SSH, a failure
-// to log in or to connect is the error of the first Read.
+// to connect is the error of the first Read.
 func (h *Host) Reach(ctx context.Context, address string) (io.ReadWriteCloser, error) {
 	var stream duplex
 	err := h.openTunnel(ctx, func(ctx context.Context, login endpoint) (err error) {
-		stream, err = login.dialFrom(ctx, address)
+		if login.transport == "ssh" {
+			stream, err = login.shareSSH(ctx, "", "-W", address)
+		} else {
+			stream, err = login.dialFrom(ctx, address)
+		}
 		return err
 	})
 	if err != nil {
@@ -69,7 +73,7 @@ func (e endpoint) run(ctx context.Context, script string) ([]byte, error) {
 		out, err := cmd.Output()
 		return out, withWords(err, stderr)
 	}
-	t, err := e.runSSH(script)
+	t, err := e.shareSSH(ctx, script)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +86,7 @@ func (e endpoint) run(ctx context.Context, script string) ([]byte, error) {
 	case 0:
 		return out, err
 	case 255: // ssh's own failure
-		return out, t.lastWords()
+		return out, t.failure()
 	default:
 		return out, withWords(fmt.Errorf("exit status %d", status), &t.stderr)
 	}

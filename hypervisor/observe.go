@@ -18,15 +18,12 @@ import (
 // only its Name and Problem.
 func (h *Host) Observe(ctx context.Context, q Query) (inventory.Host, error) {
 	seen := inventory.Host{Name: h.config.Name, Answered: true}
-	err := h.read(ctx, func(c *conn) (err error) {
-		if seen.Hostname, err = h.ownName(c); err != nil {
-			return err
-		}
-		if seen.Pool, err = h.observePool(c, q); err != nil {
-			return err
-		}
-		seen.Domains, err = c.observeDomains(q)
-		return err
+	err := h.read(ctx, func(c *conn) error {
+		return together(
+			func() (err error) { seen.Hostname, err = h.ownName(c); return err },
+			func() (err error) { seen.Pool, err = h.observePool(c, q); return err },
+			func() (err error) { seen.Domains, err = c.observeDomains(q, h.depth()); return err },
+		)
 	})
 	if err == nil && q.Facts {
 		seen.Facts, err = h.facts(ctx)
@@ -55,11 +52,32 @@ func (h *Host) ownName(c *conn) (string, error) {
 	return name, err
 }
 
-// pipeline overlaps the round trips of n independent calls. With a ping, that
-// makes four in flight; five would block the connection.
-func pipeline(n int, call func(i int) error) error {
+// together overlaps the round trips of a few calls. The error is that of the first in the list to have one.
+func together(calls ...func() error) error {
+	errs := make([]error, len(calls))
+	_ = overlap(len(calls), len(calls), func(i int) error { errs[i] = calls[i](); return nil })
+	return cmp.Or(errs...)
+}
+
+// depth is how many calls a survey keeps in flight. The daemon takes five at a
+// time from a connection, and the rest wait in its socket. So would a ping, which
+// must get through while our own jobs hold domains' locks.
+func (h *Host) depth() int {
+	if h.endpoint.transport == "unix" || len(h.jobs) > 0 {
+		return safeDepth
+	}
+	return 256
+}
+
+// safeDepth makes four calls in flight with a ping; five would block the connection.
+const safeDepth = 3
+
+// pipeline overlaps the round trips of n independent calls.
+func pipeline(n int, call func(i int) error) error { return overlap(n, safeDepth, call) }
+
+func overlap(n, depth int, call func(i int) error) error {
 	var g errgroup.Group
-	g.SetLimit(3)
+	g.SetLimit(depth)
 	for i := range n {
 		g.Go(func() error { return call(i) })
 	}
@@ -72,12 +90,12 @@ type status struct {
 	state, reason int32
 }
 
-func (c *conn) observeDomains(q Query) ([]inventory.Domain, error) {
+func (c *conn) observeDomains(q Query, depth int) ([]inventory.Domain, error) {
 	saved := map[libvirt.UUID]bool{}
 	if err := c.listSaved(saved); err != nil {
 		return nil, err
 	}
-	all, err := c.statuses()
+	all, err := c.statuses(depth)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +112,7 @@ func (c *conn) observeDomains(q Query) ([]inventory.Domain, error) {
 		}
 	}
 	domains := make([]inventory.Domain, len(all))
-	err = pipeline(len(all), func(i int) error {
+	err = overlap(len(all), depth, func(i int) error {
 		d := all[i].describe(saved[all[i].domain.UUID])
 		d.Use = uses[all[i].domain.UUID]
 		if err := c.detail(&d, all[i].domain, q); err != nil {
@@ -116,10 +134,10 @@ func (c *conn) listSaved(into map[libvirt.UUID]bool) error {
 	return err
 }
 
-func (c *conn) statuses() ([]status, error) {
+func (c *conn) statuses(depth int) ([]status, error) {
 	records, err := c.ConnectGetAllDomainStats(nil, uint32(libvirt.DomainStatsState), uint32(libvirt.ConnectGetAllDomainsStatsNowait))
 	if unsupported(err) {
-		return c.statusesOneByOne()
+		return c.statusesOneByOne(depth)
 	}
 	all := make([]status, len(records))
 	for i, r := range records {
@@ -137,14 +155,14 @@ func (c *conn) statuses() ([]status, error) {
 }
 
 // statusesOneByOne serves the drivers that have no bulk call.
-func (c *conn) statusesOneByOne() ([]status, error) {
+func (c *conn) statusesOneByOne(depth int) ([]status, error) {
 	list, _, err := c.ConnectListAllDomains(1, 0)
 	if err != nil {
 		return nil, err
 	}
 	list = slices.DeleteFunc(list, func(d libvirt.Domain) bool { return d.ID == controlDomain })
 	all := make([]status, len(list))
-	err = pipeline(len(list), func(i int) error {
+	err = overlap(len(list), depth, func(i int) error {
 		s, err := c.status(list[i])
 		if err == nil {
 			all[i] = s
@@ -156,6 +174,13 @@ func (c *conn) statusesOneByOne() ([]status, error) {
 
 func (c *conn) status(d libvirt.Domain) (status, error) {
 	state, reason, err := c.DomainGetState(d, 0)
+	if err == nil && d.ID > 0 && libvirt.DomainState(state) == libvirt.DomainShutoff {
+		// libxl says so before it has closed the disks, and also in a reboot.
+		var over bool
+		if over, err = c.stopped(d); !over {
+			state, reason = int32(libvirt.DomainShutdown), 0
+		}
+	}
 	return status{d, state, reason}, err
 }
 

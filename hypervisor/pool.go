@@ -40,20 +40,29 @@ type pool struct {
 }
 
 func (h *Host) pool(c *conn) (pool, error) {
+	p, err := h.findPool(c)
+	if err != nil {
+		return pool{}, err
+	}
+	return p, p.checkActive()
+}
+
+func (h *Host) findPool(c *conn) (pool, error) {
 	name := cmp.Or(h.config.Pool, "default")
 	ref, err := c.StoragePoolLookupByName(name)
 	if is(err, libvirt.ErrNoStoragePool) {
 		return pool{}, fmt.Errorf("there is no storage pool %[1]q: set pool to one of `virsh pool-list`, or make it with "+
 			"`virsh 'pool-define-as %[1]s dir --target DIR; pool-start %[1]s --build; pool-autostart %[1]s'`", name)
 	}
-	if err != nil {
-		return pool{}, err
-	}
-	active, err := c.StoragePoolIsActive(ref)
-	if err == nil && active == 0 {
-		err = fmt.Errorf("the storage pool %[1]q is not active: start it with `virsh pool-start %[1]s`", name)
-	}
 	return pool{c, h, ref}, err
+}
+
+func (p pool) checkActive() error {
+	active, err := p.StoragePoolIsActive(p.ref)
+	if err == nil && active == 0 {
+		err = fmt.Errorf("the storage pool %[1]q is not active: start it with `virsh pool-start %[1]s`", p.ref.Name)
+	}
+	return err
 }
 
 // dir is where the pool's files are.
@@ -89,41 +98,61 @@ func (p pool) rescan() {
 }
 
 func (h *Host) observePool(c *conn, q Query) (inventory.Pool, error) {
-	p, err := h.pool(c)
-	if err == nil && q.Facts {
-		p.refresh()
-		p, err = h.pool(c) // a refresh stops a pool whose directory is gone
-	}
+	p, err := h.findPool(c)
 	if err != nil {
 		return inventory.Pool{}, err
 	}
-	_, capacity, _, available, err := c.StoragePoolGetInfo(p.ref)
-	if err != nil {
-		return inventory.Pool{}, err
+	if q.Facts {
+		p.refresh() // this stops a pool whose directory is gone
 	}
-	refs, _, err := c.StoragePoolListAllVolumes(p.ref, 1, 0)
+	var (
+		capacity, available uint64
+		refs                []libvirt.StorageVol
+		marker              inventory.Volume
+	)
+	err = together(
+		p.checkActive,
+		func() (err error) { _, capacity, _, available, err = c.StoragePoolGetInfo(p.ref); return err },
+		func() (err error) { refs, _, err = c.StoragePoolListAllVolumes(p.ref, 1, 0); return err },
+		func() (err error) {
+			if q.Marker != "" {
+				// The daemon finds a volume by its name, so this need not wait for the list.
+				marker, err = p.measure(libvirt.StorageVol{Pool: p.ref.Name, Name: q.Marker}, q)
+			}
+			return err
+		},
+	)
 	if err != nil {
 		return inventory.Pool{}, err
 	}
 	volumes := make([]inventory.Volume, len(refs))
-	err = pipeline(len(refs), func(i int) error {
-		v := inventory.Volume{Name: refs[i].Name}
-		if q.Facts || v.Name == q.Marker {
-			// This opens the file, where the listing comes from memory.
-			_, capacity, allocation, err := c.StorageVolGetInfo(refs[i])
-			switch {
-			case is(err, libvirt.ErrNoStorageVol), v.Name == q.Marker && is(err, libvirt.ErrSystemError):
-				return nil
-			case err != nil && c.wire.err() != nil:
-				return err
-			case q.Facts: // somebody else's unreadable file counts as empty, rather than hiding the host
-				v.Capacity, v.Allocation = size(capacity), size(allocation)
-			}
+	err = overlap(len(refs), h.depth(), func(i int) (err error) {
+		switch {
+		case refs[i].Name == q.Marker:
+			volumes[i] = marker
+		case q.Facts:
+			volumes[i], err = p.measure(refs[i], q)
+		default:
+			volumes[i].Name = refs[i].Name
 		}
-		volumes[i] = v
-		return nil
+		return err
 	})
 	volumes = slices.DeleteFunc(volumes, func(v inventory.Volume) bool { return v.Name == "" })
 	slices.SortFunc(volumes, func(a, b inventory.Volume) int { return cmp.Compare(a.Name, b.Name) })
 	return inventory.Pool{UUID: uuidString(p.ref.UUID), Capacity: size(capacity), Available: size(available), Volumes: volumes}, err
+}
+
+// measure opens the file, where a listing comes from memory. It returns the zero Volume if the file is gone.
+func (p pool) measure(ref libvirt.StorageVol, q Query) (inventory.Volume, error) {
+	v := inventory.Volume{Name: ref.Name}
+	_, capacity, allocation, err := p.StorageVolGetInfo(ref)
+	switch {
+	case is(err, libvirt.ErrNoStorageVol), v.Name == q.Marker && is(err, libvirt.ErrSystemError):
+		return inventory.Volume{}, nil
+	case err != nil && p.wire.err() != nil:
+		return inventory.Volume{}, err
+	case q.Facts: // somebody else's unreadable file counts as empty, rather than hiding the host
+		v.Capacity, v.Allocation = size(capacity), size(allocation)
+	}
+	return v, nil
 }

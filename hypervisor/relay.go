@@ -80,7 +80,7 @@ func (r *relay) listen(ctx context.Context, login endpoint) (err error) {
 		}
 		return err
 	}
-	if r.dir, err = os.MkdirTemp("", "vclab"); err != nil {
+	if r.dir, err = socketFolder(); err != nil {
 		return err
 	}
 	socket := filepath.Join(r.dir, "relay")
@@ -154,6 +154,7 @@ func (t *tunnel) CloseWrite() error { return t.WriteCloser.Close() }
 // dialFrom connects to an address as the host sees it.
 func (e endpoint) dialFrom(ctx context.Context, address string) (duplex, error) {
 	if e.transport == "ssh" {
+		// A login of its own keeps a guest's memory from queueing ahead of calls.
 		return e.runSSH("", "-W", address)
 	}
 	c, err := new(net.Dialer).DialContext(ctx, "tcp", address)

@@ -2,12 +2,16 @@ package hypervisor
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -36,21 +40,44 @@ func (e endpoint) sshCommand(script string, options ...string) []string {
 	return append(argv, "sh -c "+shellQuote(script))
 }
 
+// remoteScript joins its standard streams to the daemon's socket.
 func (e endpoint) remoteScript() string {
 	socket, proxy := e.options.Get("socket"), e.options.Get("proxy")
-	helper := "exec virt-ssh-helper " + shellQuote(e.name)
-	netcat := "exec " + shellQuote(cmp.Or(e.options.Get("netcat"), "nc")) + " -U " +
-		shellQuote(cmp.Or(socket, "/var/run/libvirt/libvirt-sock"))
+	nc := shellQuote(cmp.Or(e.options.Get("netcat"), "nc"))
+	helper := "exec virt-ssh-helper " + shellQuote(e.helperURI())
+	// Without -q0, a netcat that has the option outlives its input.
+	netcat := "q=; if " + nc + " -q 2>&1 </dev/null | grep -q 'requires an argument'; then q=-q0; fi; " +
+		"exec " + nc + " $q -U " + shellQuote(cmp.Or(socket, "/var/run/libvirt/libvirt-sock"))
+	either := func(program, with, without string) string {
+		return "if command -v " + program + " >/dev/null 2>&1; then " + with + "; else " + without + "; fi"
+	}
 	switch {
 	case proxy == "native":
 		return helper
-	case proxy == "netcat" || socket != "" || e.options.Has("netcat"):
+	case proxy == "netcat" || e.options.Has("netcat"):
 		return netcat
+	case socket != "":
+		return either(nc, netcat, helper) // an old helper ignores the socket
 	case e.session:
 		return helper // only it can find a session's socket
 	default:
-		return "if command -v virt-ssh-helper >/dev/null 2>&1; then " + helper + "; else " + netcat + "; fi"
+		return either("virt-ssh-helper", helper, netcat)
 	}
+}
+
+// helperURI adds the options by which virt-ssh-helper chooses a socket.
+func (e endpoint) helperURI() string {
+	uri := e.name
+	for _, name := range []string{"mode", "socket"} {
+		separator := "?"
+		if strings.Contains(uri, separator) {
+			separator = "&"
+		}
+		if value := e.options.Get(name); value != "" {
+			uri += separator + name + "=" + strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+		}
+	}
+	return uri
 }
 
 func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
@@ -58,16 +85,19 @@ func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''
 // tunnel is a running ssh.
 type tunnel struct {
 	io.WriteCloser
-	host   string
-	cmd    *exec.Cmd
-	stdout *os.File
-	stderr tail
-	exited chan struct{}
+	login              endpoint
+	cmd                *exec.Cmd
+	stdout, stderrPipe *os.File
+	stderr             tail
+	exited             chan struct{}
+	// master is the login that it shares, if that is ours, and leave gives up its place there.
+	master *tunnel
+	leave  func()
 }
 
 // dialSSH runs an ssh whose standard streams reach the daemon.
-func (e endpoint) dialSSH() (io.ReadWriteCloser, error) {
-	t, err := e.runSSH(e.remoteScript())
+func (e endpoint) dialSSH(ctx context.Context) (io.ReadWriteCloser, error) {
+	t, err := e.shareSSH(ctx, e.remoteScript())
 	if err != nil {
 		return nil, err
 	}
@@ -75,33 +105,45 @@ func (e endpoint) dialSSH() (io.ReadWriteCloser, error) {
 }
 
 func (e endpoint) runSSH(script string, options ...string) (*tunnel, error) {
-	argv := e.sshCommand(script, options...)
-	t := &tunnel{host: e.host, exited: make(chan struct{}), stderr: tail{limit: 2048}}
+	return e.startTunnel(e.sshCommand(script, options...))
+}
+
+func (e endpoint) startTunnel(argv []string) (*tunnel, error) {
+	t := &tunnel{login: e, exited: make(chan struct{}), stderr: tail{limit: 2048}, leave: func() {}}
 	t.cmd = exec.Command(argv[0], argv[1:]...)
 	// In a group of its own it outlives Ctrl-C, so that vclab can finish in order.
 	t.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	// A ControlPersist master inherits stderr and keeps it open.
-	t.cmd.WaitDelay = 100 * time.Millisecond
 
 	// Not StdoutPipe: Wait would close that with replies still unread.
-	stdout, childOut, err := os.Pipe()
-	if err != nil {
-		return nil, fmt.Errorf("run ssh: %w", err)
+	var childOut, childErr *os.File
+	var err error
+	if t.stdout, childOut, err = os.Pipe(); err == nil {
+		t.stderrPipe, childErr, err = os.Pipe()
 	}
-	defer func() { _ = childOut.Close() }()
-	t.stdout, t.cmd.Stdout, t.cmd.Stderr = stdout, childOut, &t.stderr
-	if t.WriteCloser, err = t.cmd.StdinPipe(); err == nil {
+	defer func() { _, _ = childOut.Close(), childErr.Close() }()
+	t.cmd.Stdout, t.cmd.Stderr = childOut, childErr
+	if err == nil {
+		t.WriteCloser, err = t.cmd.StdinPipe()
+	}
+	if err == nil {
 		err = t.cmd.Start()
 	}
 	if err != nil {
-		_ = stdout.Close()
+		_, _ = t.stdout.Close(), t.stderrPipe.Close()
 		return nil, fmt.Errorf("cannot run %s (%w): install OpenSSH's client", argv[0], rootCause(err))
 	}
-	go func() {
-		_ = t.cmd.Wait() // its stderr says more than its status
-		close(t.exited)
-	}()
+	go t.watch()
 	return t, nil
+}
+
+func (t *tunnel) watch() {
+	var listener sync.WaitGroup
+	listener.Go(func() { _, _ = io.Copy(&t.stderr, t.stderrPipe) })
+	_ = t.cmd.Wait() // its stderr says more than its status
+	// A master is handed stderr, and may keep it open.
+	_ = t.stderrPipe.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
+	listener.Wait()
+	close(t.exited)
 }
 
 func (t *tunnel) Read(p []byte) (int, error) {
@@ -125,24 +167,73 @@ func (t *tunnel) lastWords() error {
 	case <-t.exited:
 	case <-time.After(500 * time.Millisecond):
 	}
-	said := printable(t.stderr.String())
-	fix := "check that `ssh " + t.host + " virsh version` works without a prompt"
-	switch {
-	case said == "":
-		return io.EOF
-	case strings.Contains(said, "Host key verification failed"):
-		fix = "check the host's key, and record it by running `ssh " + t.host + "` once"
-	case strings.Contains(said, "Permission denied ("):
-		fix = "install your key with ssh-copy-id, and load it into ssh-agent if it has a passphrase"
-	case strings.Contains(said, "forwarding failed"), strings.Contains(said, "administratively prohibited"):
-		fix = "set AllowTcpForwarding to yes in the host's sshd_config"
+	said := t.stderr.String()
+	if t.master != nil && (isClosed(t.master.exited) || strings.Contains(said, "forwarding request failed")) {
+		// It speaks for all who share it, so only its latest line is about us.
+		theirs := strings.TrimSpace(t.master.stderr.String())
+		said += " " + theirs[strings.LastIndexByte(theirs, '\n')+1:]
 	}
-	return &refusal{fmt.Sprintf("ssh said %q: %s", lastRunes(said, 300), fix)}
+	if said = printable(said); said == "" {
+		return io.EOF
+	}
+	return &refusal{t.login.explainSSH(said)}
+}
+
+// failure is lastWords for an ssh that should not have ended.
+func (t *tunnel) failure() error {
+	if err := t.lastWords(); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return fmt.Errorf("ssh ended without a word: check that `ssh -v %s` logs in", t.login.sshTarget())
+}
+
+// sshTarget is what a person would type after ssh.
+func (e endpoint) sshTarget() string {
+	target := e.host
+	if e.user != "" {
+		target = e.user + "@" + target
+	}
+	if e.port != "" {
+		target = "-p " + e.port + " " + target
+	}
+	return target
+}
+
+var offendingKey = regexp.MustCompile(`Offending \S+ key in (\S+)`)
+
+// explainSSH adds a remedy to what ssh said.
+func (e endpoint) explainSSH(said string) string {
+	has := func(words string) bool { return strings.Contains(said, words) }
+	fix := "check that `ssh " + e.sshTarget() + " virsh version` works without a prompt"
+	switch {
+	case has("Host key verification failed") && offendingKey.MatchString(said):
+		return fmt.Sprintf("the SSH host key of %s is not the one recorded in %s: if the host was reinstalled, remove that line "+
+			"and run `ssh %s` once; if not, somebody may be posing as it", e.host, offendingKey.FindStringSubmatch(said)[1], e.sshTarget())
+	case has("Host key verification failed"):
+		fix = "check the host's key, and record it by running `ssh " + e.sshTarget() + "` once"
+	case has("Permission denied ("), has("Too many authentication failures"):
+		fix = "install your key with `ssh-copy-id " + e.sshTarget() + "`, and load it into ssh-agent if it has a passphrase"
+	case has("Could not resolve hostname"):
+		fix = "correct the host name"
+	case has("connect to host"):
+		fix = "check that the host is up, and that its sshd runs"
+	case has("open failed: connect failed"):
+		fix = "check that something listens at that address"
+	case has("forwarding failed"), has("administratively prohibited"):
+		fix = "set AllowTcpForwarding to yes in the host's sshd_config"
+	case has("-sock") && has("Permission denied"):
+		fix = "add the user to the libvirt group on the host"
+	case has("-sock"):
+		fix = "start libvirt on the host"
+	}
+	return fmt.Sprintf("ssh said %q: %s", lastRunes(said, 300), fix)
 }
 
 func (t *tunnel) Close() error {
 	_ = t.WriteCloser.Close()
 	_ = t.cmd.Process.Kill()
+	_ = t.stderrPipe.Close()
 	<-t.exited
+	t.leave()
 	return t.stdout.Close()
 }

@@ -63,7 +63,27 @@ func (p pool) copyIn(ctx context.Context, f File, sent func(inventory.Bytes)) er
 		// No interrupted copy leaves that, and libvirt cannot shorten it.
 		return fmt.Errorf("volume %s exists, but is longer than its source: move it out of the pool", f.Volume)
 	}
+	if made && f.Size > uploadLag+minStretch {
+		return p.sendFollowed(ctx, v, f, sent)
+	}
 	if err := p.send(v, f, made, sent); err != nil {
+		return err
+	}
+	return p.checkSent(ctx, v, f)
+}
+
+// sendFollowed overlaps the upload and its check. The volume must be blank, or
+// what it held before could pass for what was sent.
+func (p pool) sendFollowed(ctx context.Context, v volume, f File, sent func(inventory.Bytes)) error {
+	check := p.host.followUpload(ctx, v, f)
+	defer check.stop()
+	err := p.send(v, f, true, func(n inventory.Bytes) {
+		check.sent(n)
+		if sent != nil {
+			sent(n)
+		}
+	})
+	if err != nil || check.confirms() {
 		return err
 	}
 	return p.checkSent(ctx, v, f)

@@ -68,10 +68,10 @@ func pki(t *testing.T) (dir string, config *tls.Config) {
 	return dir, &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{cert}, PrivateKey: key}}, ClientAuth: tls.RequireAnyClientCert}
 }
 
-// sshURI has a script take the place of ssh.
+// sshURI has a script take the place of ssh. It has no settings to show, so its logins are not shared.
 func sshURI(t *testing.T, script string) string {
 	file := filepath.Join(t.TempDir(), "ssh")
-	must(t, os.WriteFile(file, []byte("#!/bin/sh\n"+script+"\n"), 0o700))
+	must(t, os.WriteFile(file, []byte("#!/bin/sh\ncase \"$*\" in *' -G '*) exit; esac\n"+script+"\n"), 0o700))
 	return "qemu+ssh://h1/system?command=" + url.QueryEscape(file)
 }
 

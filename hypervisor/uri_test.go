@@ -1,6 +1,7 @@
 package hypervisor
 
 import (
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -16,6 +17,8 @@ func TestURISaysWhereToConnect(t *testing.T) {
 		"xen:///system?mode=direct":             "xen:///system by unix /var/run/libvirt/virtxend-sock",
 		"qemu:///system?mode=legacy":            "qemu:///system by unix /var/run/libvirt/libvirt-sock",
 		"qemu+unix:///session?socket=/a%20b/s":  "qemu:///session by unix /a b/s",
+		"qemu:///system?Socket=/a+b;depth=2":    "qemu:///system?depth=2 by unix /a+b",
+		"qemu+TLS:///system?no_tty=1":           "qemu:///system by tls  localhost ",
 		"test:///default?socket=/s":             "test:///default by unix /s",
 		"qemu://kvm1/system":                    "qemu:///system by tls  kvm1 ",
 		"qemu+tcp://[2001:db8::1]:99/system":    "qemu:///system by tcp  2001:db8::1 99",
@@ -38,7 +41,7 @@ func TestBadURISaysWhatIsWrong(t *testing.T) {
 		"kvm1.example.edu":           "not a libvirt URI",
 		"qemu:system":                "not a libvirt URI",
 		"qemu://system":              "must end in /system",
-		"qemu+ssh:///system":         "needs a host name",
+		"qemu:///system?mode=both":   "use one of auto, direct, legacy",
 		"qemu+ssh://-oOption/system": "needs a host name",
 		"qemu+unix://kvm1/system":    "use qemu+ssh",
 		"qemu+libssh2://kvm1/system": "use ssh, tls",
@@ -61,5 +64,26 @@ func TestSSHPassesOptionsAsText(t *testing.T) {
 	}
 	if out, err := exec.Command("sh", "-c", argv[len(argv)-1]).Output(); string(out) != "-U /it's $HOME\n" {
 		t.Errorf("the remote command got %q, %v", out, err)
+	}
+}
+
+func TestClientConfigurationGivesAliasesAndDefaults(t *testing.T) {
+	e, err := parseWith(`uri_aliases = ["k=qemu+ssh://kvm1/system?mode=direct"]
+remote_mode = "legacy"
+remote_proxy = "native"`, "k")
+	if got, want := e.remoteScript(), "exec virt-ssh-helper 'qemu:///system?mode=direct'"; err != nil || e.host != "kvm1" || got != want {
+		t.Errorf("%s runs %q, %v; want %q", e.host, got, err, want)
+	}
+}
+
+func TestUsersCertificateIsTakenOnlyWithItsKey(t *testing.T) {
+	user, system := pkiIn(t.TempDir()), pkiIn("/system")
+	for _, path := range []string{user.ca, user.cert} {
+		if err := os.WriteFile(path, nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, want := user.or(system), (pki{user.ca, system.revoked, system.cert, system.key}); got != want {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

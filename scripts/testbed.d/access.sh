@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Part of scripts/testbed: logins, certificates and ports, made on request. All keys go with the testbed.
 
+# Host I's ports are offered on the loopback address DOORS.I.
+DOORS=127.77.0
+
 need() { command -v "$1" >/dev/null || die "$1 is missing (Debian package $2); scripts/install-deps installs it"; }
 
 # once NAME FUNCTION has FUNCTION fill the folder NAME, which all hosts share, unless that is done.
@@ -57,6 +60,7 @@ AuthorizedKeysFile $DIR/ssh/id.pub
 AuthenticationMethods publickey
 StrictModes no
 PermitUserRC no
+Subsystem sftp internal-sftp
 SetEnv HOME=$DIR/ssh
 END
   start_sshd "$1"
@@ -85,6 +89,7 @@ offer_tls() {
   once ca make_ca
   cp "$DIR/ca/ca-cert.pem" "$pki/"
   for role in server client; do issue "$pki/$role" "$1" "$role"; done
+  if [ -f "$DIR/h$1/unprivileged" ]; then chown -R "$QEMU_USER" "$pki"; fi
 }
 
 # make_client fills a folder for ?pkipath=, under the names that libvirt looks for.
