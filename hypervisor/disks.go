@@ -40,6 +40,9 @@ func disks(m Machine, dir string) (list []libvirtxml.DomainDisk) {
 		list = append(list, drive)
 	}
 	for i, o := range m.Data {
+		if o.Volume == "" { // a detached disk keeps its place
+			continue
+		}
 		slot := firstDataSlot + i
 		if bus == "virtio" {
 			slot-- // the CD drive is on another bus

@@ -31,9 +31,9 @@ type site struct {
 
 // newSite starts hosts h1 and up, each labelled with its name, and describes them and
 // the image tiny. It has no labs.
-func newSite(t *testing.T, hosts int) *site {
+func newSite(t *testing.T, hosts int, options ...string) *site {
 	t.Helper()
-	s := &site{t: t, bed: testbed.Up(t, hosts), dir: t.TempDir(), tables: map[string][]string{}}
+	s := &site{t: t, bed: testbed.Up(t, hosts, options...), dir: t.TempDir(), tables: map[string][]string{}}
 	for i := 1; i <= hosts; i++ {
 		s.hosts = append(s.hosts, i)
 		s.setHost(i)
