@@ -95,7 +95,7 @@ func (b *boot) launch(c *conn) error {
 			return err
 		}
 	}
-	b.domain, err = c.DomainCreateWithFlags(b.domain, uint32(libvirt.DomainStartPaused))
+	b.domain, err = b.host.driver().start(c, b.domain, uint32(libvirt.DomainStartPaused))
 	return err
 }
 

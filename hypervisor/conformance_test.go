@@ -21,6 +21,7 @@ import (
 	"vclab/hypervisor"
 	"vclab/hypervisor/hypervisortest"
 	"vclab/internal/control"
+	"vclab/internal/testbed"
 	"vclab/inventory"
 )
 
@@ -35,11 +36,37 @@ type subject struct {
 	setSilent func(bool)
 	// parts is into how many its usual weight was split for a running domain. It is nil if the host cannot weigh.
 	parts func(domain string) int
+	// traits are nil for QEMU's.
+	traits *traits
+	// offers is filled in by conform. It chooses the cases that need an ability.
+	offers *inventory.Facts
+}
+
+// traits are what a driver may do its own way.
+type traits struct {
+	hostname, accel, machineType string
+	bestModel                    []string
+	// loads is whether it has processor counters.
+	loads bool
+	// resumed is the reason it gives for a domain that runs on from saved memory.
+	resumed inventory.Reason
+	// networks is whether its facts must offer them.
+	networks bool
+}
+
+var qemuTraits = traits{
+	hostname: "h1", accel: "tcg", machineType: "pc-i440fx-", bestModel: []string{"Nehalem"},
+	loads: true, resumed: inventory.Continued, networks: true,
 }
 
 func TestLibvirtConforms(t *testing.T) {
 	t.Parallel()
 	bed, h := realHost(t)
+	conformOn(t, bed, h)
+}
+
+// conformOn runs the suite on the bed's first host, however h reaches it.
+func conformOn(t *testing.T, bed *testbed.Bed, h *hypervisor.Host) {
 	stageGuest(t, h, bed.Guest())
 	stock := bed.Virsh(1, "nwfilter-list")
 	conform(t, subject{
@@ -112,12 +139,20 @@ func TestMemoryHostConforms(t *testing.T) {
 
 // conform needs the tiny guest staged. The guest of a domain named mute must never answer.
 func conform(t *testing.T, s subject) {
+	if s.traits == nil {
+		s.traits = &qemuTraits
+	}
+	s.offers = observe(t, s, hypervisor.Query{Facts: true}).Facts
 	t.Run("FactsComeOnlyWhenAskedFor", s.facts)
 	t.Run("StageMarksOnlyWhatItVerified", s.stage)
 	t.Run("DiskIsAdoptedNeverReplaced", s.disks)
 	t.Run("StampSurvivesAnyText", s.stamps)
 	t.Run("ForeignDomainIsCountedAndUntouched", s.foreign)
-	t.Run("NetworksConverge", s.networks)
+	if s.offers.Networks {
+		t.Run("NetworksConverge", s.networks)
+	} else {
+		t.Run("UnfilteredNetworkIsRefused", s.noNetworks)
+	}
 	t.Run("MachineLivesItsLife", s.life)
 	t.Run("MuteGuestIsNotReady", s.mute)
 	t.Run("VerifyReadsTheContent", s.verify)
@@ -131,7 +166,7 @@ func (s subject) facts(t *testing.T) {
 	must(t, s.Mark(t.Context(), "marker"))
 	must(t, s.Mark(t.Context(), "marker"))
 	brief := observe(t, s, hypervisor.Query{Marker: "marker"})
-	if brief.Name != "h1" || brief.Hostname != "h1" || !brief.Answered || brief.Facts != nil || brief.Pool.UUID == "" || brief.Pool.Available <= 0 {
+	if brief.Name != "h1" || brief.Hostname != s.traits.hostname || !brief.Answered || brief.Facts != nil || brief.Pool.UUID == "" || brief.Pool.Available <= 0 {
 		t.Errorf("without facts: %+v", brief)
 	}
 	var want []inventory.Volume
@@ -142,11 +177,13 @@ func (s subject) facts(t *testing.T) {
 		t.Error(diff)
 	}
 	f := observe(t, s, hypervisor.Query{Facts: true}).Facts
-	if f.CPUs < 1 || f.Memory < 256*inventory.MiB || !f.Networks || !slices.Contains(f.Accels, "tcg") ||
-		!strings.HasPrefix(f.MachineTypes[0], "pc-i440fx-") || f.CPUModels[0] != "Nehalem" {
+	if f.CPUs < 1 || f.Memory < 256*inventory.MiB || f.Networks != s.traits.networks || !slices.Contains(f.Accels, s.traits.accel) ||
+		!strings.HasPrefix(f.MachineTypes[0], s.traits.machineType) || !slices.Equal(f.CPUModels[:min(len(f.CPUModels), 1)], s.traits.bestModel) {
 		t.Errorf("facts: %+v", f)
 	}
-	if load, err := s.Load(t.Context()); err != nil || load.CPUs != f.CPUs || load.Idle <= 0 || load.Idle > load.Total {
+	if load, err := s.Load(t.Context()); !s.traits.loads {
+		wantIs(t, "Load", err, hypervisor.ErrUnsupported)
+	} else if err != nil || load.CPUs != f.CPUs || load.Idle <= 0 || load.Idle > load.Total {
 		t.Errorf("load: %+v, %v", load, err)
 	}
 }
@@ -332,6 +369,12 @@ func (s subject) networks(t *testing.T) {
 	want()
 }
 
+func (s subject) noNetworks(t *testing.T) {
+	for _, nic := range []hypervisor.NIC{uplinkCard(2), lanCard(2)} {
+		wantIs(t, "a card on "+nic.Network.Name, s.Define(t.Context(), tiny("wired", nic)), hypervisor.ErrUnsupported)
+	}
+}
+
 func (s subject) wantState(t *testing.T, name string, power inventory.Power, why inventory.Reason, run int32) {
 	t.Helper()
 	if d := domain(t, s, name); d.Power != power || d.Reason != why || d.Run != run {
@@ -340,7 +383,10 @@ func (s subject) wantState(t *testing.T, name string, power inventory.Power, why
 }
 
 func (s subject) life(t *testing.T) {
-	ctx, m := t.Context(), tiny("life", uplinkCard(4))
+	ctx, m := t.Context(), tiny("life")
+	if s.offers.Networks {
+		m.NICs = []hypervisor.NIC{uplinkCard(4)}
+	}
 	must(t, s.Define(ctx, m))
 	_, err := s.Start(ctx, m.UUID, readyText)
 	wantError(t, "a start without disk or network", err)
@@ -357,7 +403,9 @@ func (s subject) life(t *testing.T) {
 	larger := m.Disk
 	larger.Size *= 2
 	wantError(t, "growing a disk in use", s.GrowDisk(ctx, larger), "lock")
-	wantError(t, "removing a filter in use", s.Disconnect(ctx, m.NICs), "in use")
+	if s.offers.Networks {
+		wantError(t, "removing a filter in use", s.Disconnect(ctx, m.NICs), "in use")
+	}
 	must(t, s.Connect(ctx, m.NICs))
 
 	s.pause(m.Domain)
@@ -374,7 +422,7 @@ func (s subject) life(t *testing.T) {
 	must(t, s.Define(ctx, m))
 	run, err := s.Resume(ctx, m.UUID)
 	must(t, err)
-	s.wantState(t, m.Domain, inventory.Running, inventory.Continued, run)
+	s.wantState(t, m.Domain, inventory.Running, s.traits.resumed, run)
 	if d := domain(t, s, m.Domain); run == boot.Run() || d.Memory != m.Memory/2 || d.Stamp.Record != m.Stamp.Record {
 		t.Errorf("want a new run, the old memory and the new stamp; got %+v with %+v", d, d.Stamp)
 	}

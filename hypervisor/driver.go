@@ -13,14 +13,22 @@ type driver struct {
 	probe func(h *Host, c *conn, f *inventory.Facts, caps libvirtxml.Caps) error
 	// describe returns m's definition, with its volumes in dir.
 	describe       func(h *Host, c *conn, m Machine, dir string) (string, error)
+	start          func(c *conn, d libvirt.Domain, flags uint32) (libvirt.Domain, error)
 	save, undefine func(c *conn, d libvirt.Domain) error
 	share          func(c *conn, d libvirt.Domain, parts int) error
+	grow           func(c *conn, v libvirt.StorageVol, bytes uint64, flags libvirt.StorageVolResizeFlags) error
 }
 
 // drivers are keyed by the scheme of their URIs.
 var drivers = map[string]driver{
-	"qemu": {probeQEMU, describeQEMU, (*conn).save, (*conn).undefine, (*conn).share},
-	"xen":  {probeXen, describeXen, saveXen, undefineXen, shareXen},
+	"qemu": {
+		probe: probeQEMU, describe: describeQEMU, start: (*conn).DomainCreateWithFlags, save: (*conn).save,
+		undefine: (*conn).undefine, share: (*conn).share, grow: (*conn).StorageVolResize,
+	},
+	"xen": {
+		probe: probeXen, describe: describeXen, start: startXen, save: saveXen,
+		undefine: undefineXen, share: shareXen, grow: growXen,
+	},
 }
 
 // driver takes any other, such as libvirt's test driver, for QEMU.

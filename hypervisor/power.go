@@ -25,7 +25,7 @@ func (h *Host) Resume(ctx context.Context, uuid string) (int32, error) {
 			if saved == 0 {
 				return fmt.Errorf("domain %s is off, and has no saved memory", d.Name)
 			}
-			if d, err = c.DomainCreateWithFlags(d, 0); err != nil {
+			if d, err = h.driver().start(c, d, 0); err != nil {
 				return err
 			}
 			if s, err = c.status(d); err != nil {

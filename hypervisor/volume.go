@@ -225,7 +225,7 @@ func (h *Host) GrowDisk(ctx context.Context, o Overlay) error {
 		if err != nil || size(capacity) >= o.Size {
 			return err
 		}
-		return p.StorageVolResize(v.ref, unsigned(o.Size), 0)
+		return h.driver().grow(p.conn, v.ref, unsigned(o.Size), 0)
 	})
 }
 

@@ -1,7 +1,9 @@
 package hypervisor
 
 import (
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
@@ -15,6 +17,8 @@ const (
 	controlDomain = 0
 	// xenWeight is a domain's default weight under Xen's credit schedulers.
 	xenWeight = 256
+	// A guest cannot be saved early in its boot, so a save is tried again for a while.
+	xenSaveFor, xenSaveEvery = time.Minute, 2 * time.Second
 )
 
 // xenLacks is what no Xen host offers: libxl either lacks it, or keeps none of its state.
@@ -67,7 +71,81 @@ func saveXen(c *conn, d libvirt.Domain) error {
 	if err != nil {
 		return err
 	}
-	return c.DomainManagedSave(d, 0)
+	for began := time.Now(); ; time.Sleep(xenSaveEvery) {
+		if err = c.DomainManagedSave(d, 0); !is(err, libvirt.ErrInternalError) {
+			return err
+		}
+		dropPartialSave(c, d)
+		if time.Since(began) > xenSaveFor {
+			return fmt.Errorf("%w: its kernel must be running, and Domain-0 have room in /var/lib/libvirt", err)
+		}
+	}
+}
+
+// dropPartialSave removes what a failed save leaves. libvirt does not report the file, yet would start the domain from it.
+func dropPartialSave(c *conn, d libvirt.Domain) {
+	if saved, err := c.DomainHasManagedSaveImage(d, 0); err == nil && saved == 0 {
+		_ = c.DomainManagedSaveRemove(d, 0) // it fails if there is none
+	}
+}
+
+// startXen looks for the disks first, because libxl starts a guest without those that are missing.
+func startXen(c *conn, d libvirt.Domain, flags uint32) (libvirt.Domain, error) {
+	files, err := c.diskFiles(d)
+	if err != nil {
+		return d, err
+	}
+	for _, file := range files {
+		v, err := c.StorageVolLookupByPath(file)
+		if err == nil {
+			// The look-up is in libvirt's list; this opens the file.
+			_, _, _, err = c.StorageVolGetInfo(v)
+		}
+		if err != nil {
+			return d, fmt.Errorf("find its disk: %w", err)
+		}
+	}
+	dropPartialSave(c, d)
+	return c.DomainCreateWithFlags(d, flags)
+}
+
+// growXen stands in for the lock that Xen does not take on a disk. Resizing one in use would corrupt it.
+func growXen(c *conn, v libvirt.StorageVol, bytes uint64, flags libvirt.StorageVolResizeFlags) error {
+	file, err := c.StorageVolGetPath(v)
+	if err != nil {
+		return err
+	}
+	active, _, err := c.ConnectListAllDomains(1, libvirt.ConnectListDomainsActive)
+	if err != nil {
+		return err
+	}
+	for _, d := range active {
+		files, err := c.diskFiles(d)
+		if ignore(err, libvirt.ErrNoDomain) != nil {
+			return err
+		}
+		if slices.Contains(files, file) {
+			return fmt.Errorf("it is locked while domain %s is active", d.Name)
+		}
+	}
+	return c.StorageVolResize(v, bytes, flags)
+}
+
+func (c *conn) diskFiles(d libvirt.Domain) (files []string, err error) {
+	text, err := c.DomainGetXMLDesc(d, 0)
+	if err != nil {
+		return nil, err
+	}
+	def := libvirtxml.Domain{Devices: &libvirtxml.DomainDeviceList{}}
+	if err := def.Unmarshal(text); err != nil {
+		return nil, fmt.Errorf("read domain %s: %w", d.Name, err)
+	}
+	for _, disk := range def.Devices.Disks {
+		if disk.Source != nil && disk.Source.File != nil {
+			files = append(files, disk.Source.File.File)
+		}
+	}
+	return files, nil
 }
 
 func undefineXen(c *conn, d libvirt.Domain) error {

@@ -129,7 +129,9 @@ func xenDisks(m Machine, dir string, hvm bool) (list []libvirtxml.DomainDisk, er
 		add(m.Disk.Volume, "qcow2", "xvda")
 	}
 	if m.Seed != "" {
-		add(m.Seed, "raw", seed).ReadOnly = &libvirtxml.DomainDiskReadOnly{}
+		// A read-only disk served by QEMU 7.2 never reaches the guest, so Domain-0's kernel serves this one.
+		disk := add(m.Seed, "raw", seed)
+		disk.Driver.Name, disk.ReadOnly = "phy", &libvirtxml.DomainDiskReadOnly{}
 	}
 	for i, disk := range m.Data {
 		add(disk.Volume, "qcow2", "xvd"+data[i:i+1])

@@ -77,11 +77,16 @@ func (x *Xen) Guest() string {
 // Virsh runs virsh -q on host i and returns its trimmed output.
 func (x *Xen) Virsh(i int, args ...string) string {
 	x.bed.t.Helper()
-	out, err := x.bed.run("virsh", append([]string{"-q", "-c", x.URI(i)}, args...)...)
+	out, err := x.TryVirsh(i, args...)
 	if err != nil {
 		x.bed.t.Fatal(err)
 	}
 	return out
+}
+
+// TryVirsh is Virsh for a command that may fail.
+func (x *Xen) TryVirsh(i int, args ...string) (string, error) {
+	return x.bed.run("virsh", append([]string{"-q", "-c", x.URI(i)}, args...)...)
 }
 
 // InGuest is as Bed.InGuest, but needs the daemon, and takes the console from whoever has it.
