@@ -62,7 +62,7 @@ func (w *world) restart() {
 	w.settle()
 }
 
-func TestDataDisksAndVariablesMoveThroughACrashAtEveryMoment(t *testing.T) {
+func TestDataDisksAndVariablesMoveThroughCrashes(t *testing.T) {
 	for _, power := range powers {
 		t.Run(string(power), func(t *testing.T) {
 			t.Parallel()

@@ -57,8 +57,8 @@ func (r *run) replan(ctx context.Context) error {
 func (r *run) chores(ctx context.Context) (done bool, err error) {
 	errs := make([]error, len(r.plan.Chores))
 	var wg sync.WaitGroup
-	for i, c := range r.plan.Chores {
-		wg.Go(func() { errs[i] = r.chore(ctx, c) })
+	for i := range r.plan.Chores {
+		wg.Go(func() { errs[i] = r.chore(ctx, &r.plan.Chores[i]) })
 	}
 	wg.Wait()
 	for i, c := range r.plan.Chores {
@@ -86,10 +86,11 @@ func (r *run) chores(ctx context.Context) (done bool, err error) {
 		}
 		r.stale = true
 	}
+	r.stale = r.stale || slices.ContainsFunc(r.plan.Chores, func(c reconcile.Chore) bool { return len(c.Prove) > 0 })
 	return !r.stale, ctx.Err()
 }
 
-func (r *run) chore(ctx context.Context, c reconcile.Chore) error {
+func (r *run) chore(ctx context.Context, c *reconcile.Chore) error {
 	st := r.stations[c.Host.Name]
 	if c.Claim {
 		if err := st.Mark(ctx, reconcile.Marker(r.site, r.in.Controller)); err != nil {
@@ -99,6 +100,11 @@ func (r *run) chore(ctx context.Context, c reconcile.Chore) error {
 	if c.Sign {
 		if err := st.Mark(ctx, reconcile.HostMarker(r.site, st.name)); err != nil {
 			return fmt.Errorf("mark its pool: %w", err)
+		}
+	}
+	if len(c.Prove) > 0 {
+		if err := r.prove(ctx, c); err != nil {
+			return fmt.Errorf("test whether its pool is shared: %w", err)
 		}
 	}
 	for _, subnet := range c.Remove {

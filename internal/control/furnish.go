@@ -1,10 +1,7 @@
 package control
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -21,7 +18,7 @@ import (
 // any file of the right name, and the guest would then read wrong data.
 func (j *job) check(ctx context.Context, from, to *station, p *reconcile.Pod) error {
 	if p.Move.Shared {
-		return j.proveShared(ctx, from, to, reconcile.HostMarker(j.site, "")+"proof."+p.ID)
+		return j.proveShared(ctx, from, to, p)
 	}
 	for _, c := range p.Move.Cargo {
 		m := p.ByID(c.Machine)
@@ -30,19 +27,6 @@ func (j *job) check(ctx context.Context, from, to *station, p *reconcile.Pod) er
 		}
 	}
 	return nil
-}
-
-// proveShared has one host see a file that the other has only just made. Pools that are merely kept in step would not show it.
-func (j *job) proveShared(ctx context.Context, from, to *station, volume string) error {
-	proof := []byte(rand.Text())
-	if err := from.PutSeed(ctx, volume, proof); err != nil {
-		return err
-	}
-	seen, err := to.Seed(ctx, volume, inventory.Bytes(len(proof)))
-	if errors.Is(err, hypervisor.ErrNoVolume) || err == nil && !bytes.Equal(seen, proof) {
-		err = fmt.Errorf("the pools of %s and %s look like one store, but are not: delete %s from each", from.name, to.name, reconcile.HostMarker(j.site, "*"))
-	}
-	return cmp.Or(err, from.DeleteVolume(ctx, volume))
 }
 
 // bring makes sure that a host has an image, taking it from another: its file on the controller may have changed since.

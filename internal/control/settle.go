@@ -14,8 +14,7 @@ import (
 // settle lands a move that an earlier job left open.
 func (j *job) settle(ctx context.Context) error {
 	move := j.current().Move
-	// A rescue begins here, and is no interrupted move.
-	if err := j.land(ctx, false); err != nil || len(j.task.Changes) > 0 {
+	if err := j.land(ctx, false); err != nil || move.Rescue {
 		return err
 	}
 	kind, detail := store.Kind(reconcile.Carry), "its interrupted move from "+move.From+" was completed"
@@ -68,7 +67,8 @@ func (j *job) land(ctx context.Context, prompt bool) error {
 	if err != nil {
 		return &stepError{reconcile.Step{Action: "settle the move of"}, err}
 	}
-	for i := 0; move.Arrived && i < len(move.Cargo); i++ {
+	// After a rescue the next task defines it in full, since its host may have died in the middle of a change.
+	for i := 0; move.Arrived && !move.Rescue && i < len(move.Cargo); i++ {
 		p.Done(j.site, reconcile.Step{Action: reconcile.Define, Machine: p.ByID(move.Cargo[i].Machine).Name})
 	}
 	return j.record("", "", "", func(stored *reconcile.Pod) {

@@ -2,8 +2,11 @@ package control_test
 
 import (
 	"os"
+	"strings"
 	"testing"
+	"time"
 
+	"vclab/hypervisor/hypervisortest"
 	"vclab/internal/reconcile"
 	"vclab/inventory"
 )
@@ -20,7 +23,7 @@ func (w *world) expectSameDisk(serial int, host string, power inventory.Power) {
 	w.idle()
 }
 
-func TestMoveOnSharedStorageCopiesNothingThroughACrashAtEveryMoment(t *testing.T) {
+func TestMoveOnSharedStorageCopiesNothingThroughCrashes(t *testing.T) {
 	for _, power := range powers {
 		t.Run(string(power), func(t *testing.T) {
 			t.Parallel()
@@ -92,18 +95,79 @@ func TestPodLeavesASharedStoreAndComesBack(t *testing.T) {
 	})
 }
 
+func (w *world) mirror() {
+	for from, to := range map[string]string{"h1": "h2", "h2": "h1"} {
+		for _, v := range w.hosts[from].Volumes() {
+			if _, has := w.hosts[to].Volume(v.Name); !has && !strings.Contains(v.Name, ".image.") {
+				w.hosts[to].AddVolume(v.Volume)
+			}
+		}
+	}
+}
+
+func (w *world) declareDead(host string) {
+	w.hosts[host].SetSilent(true)
+	w.wish(reconcile.Intent{Wish: reconcile.WishDead, Host: host})
+}
+
 func TestPoolsThatAreOnlyKeptInStepAreNotOneStore(t *testing.T) {
 	inWorld(t, 2, func(w *world) {
 		w.bringUp(inventory.Running)
-		for from, to := range map[string]string{"h1": "h2", "h2": "h1"} {
-			for _, v := range w.hosts[from].Volumes() {
-				if _, has := w.hosts[to].Volume(v.Name); !has {
-					w.hosts[to].AddVolume(v.Volume)
-				}
-			}
+		w.mirror()
+		w.settle()
+		w.declareDead("h1")
+		w.settle()
+		if m := w.status()[0]; !m.Loan {
+			w.Fatalf("it was started on a stale copy: %+v", m)
 		}
+	})
+}
+
+func TestStoreThatWasSplitIntoCopiesIsFoundOut(t *testing.T) {
+	inWorld(t, 3, func(w *world) {
+		empty := hypervisortest.New("", "", inventory.Facts{}, 0)
+		w.share()
+		w.bringUp(inventory.Running)
+		w.hosts["h2"].SharePool(empty)
+		w.mirror()
 		w.move("a/1", "h2")
 		w.held("look like one store")
 		w.expectOn("a", "h1", 2, inventory.Running)
+		time.Sleep(2 * time.Hour)
+		w.move("a/1", "h2")
+		w.settle()
+		w.expectOn("a", "h2", 2, inventory.Running)
 	})
+}
+
+func TestHostThatWasOnlyCutOffStopsUsingTheDisks(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.share()
+		w.bringUp(inventory.Running)
+		serial := w.domain("a/1/x").serial()
+		w.declareDead("h1")
+		w.settle()
+		w.hosts["h1"].SetSilent(false)
+		w.held("is back")
+		w.withdraw(reconcile.WishDead)
+		w.expectSameDisk(serial, "h2", inventory.Running)
+	})
+}
+
+func TestBackupFromBeforeAMoveRescuesNothing(t *testing.T) {
+	for silent, reason := range map[bool]string{true: "must first answer", false: "vclab recover"} {
+		inWorld(t, 3, func(w *world) {
+			w.share()
+			w.hosts["h3"].SharePool(w.hosts["h1"])
+			w.bringUp(inventory.Running)
+			swap := w.backUp()
+			w.move("a/1", "h3")
+			w.settle()
+			swap()
+			w.hosts["h3"].SetSilent(silent)
+			w.declareDead("h1")
+			w.held(reason)
+			w.expectOn("a", "h3", 2, inventory.Running)
+		})
+	}
 }

@@ -44,7 +44,8 @@ func (pl *planner) chores() {
 			continue
 		}
 		c.Host = *h.record
-		c.Host.Uplinks, c.Host.Sharers = uplinks[h.Name], pl.sharers(h)
+		c.Host.Uplinks, c.Prove = uplinks[h.Name], pl.unproven(h)
+		c.Host.Sharers = slices.DeleteFunc(slices.Clone(h.record.Sharers), func(name string) bool { return !slices.Contains(pl.sharers(h), name) })
 		// A drained host keeps its uplink, with the addresses of the pods that are to come back.
 		if subnet := pl.Site.Uplink.Subnet; h.drain.Wish != "" && slices.Contains(h.record.Uplinks, subnet) && !slices.Contains(c.Host.Uplinks, subnet) {
 			c.Host.Uplinks = append(c.Host.Uplinks, subnet)
@@ -53,7 +54,7 @@ func (pl *planner) chores() {
 		if pl.outdated == nil {
 			c.Remove = slices.DeleteFunc(slices.Clone(h.record.Uplinks), func(s netip.Prefix) bool { return slices.Contains(c.Host.Uplinks, s) })
 		}
-		if c.Sign || !slices.Equal(c.Host.Sharers, h.record.Sharers) || len(c.Remove) > 0 || slices.ContainsFunc(c.Host.Uplinks, func(s netip.Prefix) bool { return !slices.Contains(h.record.Uplinks, s) }) {
+		if c.Sign || len(c.Prove) > 0 || !slices.Equal(c.Host.Sharers, h.record.Sharers) || len(c.Remove) > 0 || slices.ContainsFunc(c.Host.Uplinks, func(s netip.Prefix) bool { return !slices.Contains(h.record.Uplinks, s) }) {
 			pl.plan.Chores = append(pl.plan.Chores, c)
 		}
 	}

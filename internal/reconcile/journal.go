@@ -20,7 +20,9 @@ type Move struct {
 	Began time.Time       `json:"began"`
 	Drain bool            `json:"drain,omitempty"`
 	// Shared is set if the two hosts have one store, so that the machines keep their volumes.
-	Shared  bool    `json:"shared,omitempty"`
+	Shared bool `json:"shared,omitempty"`
+	// Rescue is set if From is dead.
+	Rescue  bool    `json:"rescue,omitempty"`
 	Arrived bool    `json:"arrived,omitempty"`
 	Cargo   []Cargo `json:"cargo"`
 }
@@ -66,6 +68,8 @@ type Stray struct {
 	Domains []string `json:"domains,omitempty"` // UUIDs
 	NICs    []NIC    `json:"nics,omitempty"`
 	Volumes []string `json:"volumes,omitempty"`
+	// Shared is set if the domains name the pod's own disks. One that is running is then a danger, and nobody's separate work.
+	Shared bool `json:"shared,omitempty"`
 }
 
 // Remnant is a disk in the trash that a machine has left behind.
@@ -167,7 +171,7 @@ func (p *Pod) InFlight() Pod {
 
 // Land closes the journal, once the pod is as it should be on its home.
 func (p *Pod) Land() {
-	stray := Stray{Host: p.Away(), NICs: p.NICs()}
+	stray := Stray{Host: p.Away(), NICs: p.NICs(), Shared: p.Move.Shared}
 	for _, c := range p.Move.Cargo {
 		stray.Domains = append(stray.Domains, p.ByID(c.Machine).UUID)
 		stray.Volumes = append(stray.Volumes, p.ByID(c.Machine).copies(c)...)
@@ -183,6 +187,11 @@ func (p *Pod) Swept(host string) {
 // expects is whether the ledger knows of a copy of a domain on a host that is not the pod's home.
 func (p *Pod) expects(host, uuid string) bool {
 	return p.Away() == host || slices.ContainsFunc(p.Strays, func(s Stray) bool { return s.Host == host && slices.Contains(s.Domains, uuid) })
+}
+
+// doomed is whether the pod's domains on a host are to be ended even if they are running.
+func (p *Pod) doomed(host string) bool {
+	return p.Move != nil && p.Move.Rescue && p.Move.From == host || slices.ContainsFunc(p.Strays, func(s Stray) bool { return s.Host == host && s.Shared })
 }
 
 // located is a volume and its host.

@@ -38,6 +38,11 @@ func (pl *planner) relabelAs(t *Task, role string) {
 
 // lend has a pod on a dead host step aside. It is the one thing done without its host's word.
 func (pl *planner) lend(p *Pod) {
+	// Only a survey lists the disks that the dead host made on a store.
+	if !p.Lent && len(pl.sharers(pl.hosts[p.Host])) > 0 && !pl.surveyed(pl.Site.Hosts...) {
+		pl.leaveOpen(p.Target())
+		return
+	}
 	t := pl.newTask(p)
 	pl.tended = append(pl.tended, p)
 	if p.Move != nil {

@@ -119,7 +119,7 @@ func (v *view) bars(p *Pod) (all []placement.Objection) {
 		case err != nil && (!v.shared(p, to.Name) || v.load(p, inventory.Running).Add(v.load(p, inventory.Saved)).Memory > 0):
 			reason = err.Error()
 		case slices.ContainsFunc(p.Strays, func(s Stray) bool { return s.Host == to.Name }):
-			reason = "what an earlier move left there has yet to be cleared"
+			reason = uncleared
 		case facts != nil:
 			reason = v.misfit(p, to, facts)
 		}

@@ -91,7 +91,9 @@ type Chore struct {
 	Host  HostRecord
 	Claim bool
 	// Sign is set if its pool lacks its HostMarker. The rest of the plan must then wait for fresh surveys.
-	Sign   bool
+	Sign bool
+	// Prove lists the hosts that are to be sorted into the record's Sharers and Mirrors.
+	Prove  []string
 	Remove []netip.Prefix // uplinks that nothing uses
 }
 

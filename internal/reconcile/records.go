@@ -47,8 +47,10 @@ type HostRecord struct {
 	Costs   []Cost         `json:"costs,omitempty"`
 	// CopyRate is how many bytes of an image it has taken in a second.
 	CopyRate inventory.Bytes `json:"copy_rate,omitempty"`
-	// Sharers are the hosts whose pool was last seen to be the same store.
-	Sharers []string `json:"sharers,omitempty"`
+	// Sharers are the hosts whose pool proved to be the same store, when that was Proven. Mirrors only looked it.
+	Sharers []string  `json:"sharers,omitempty"`
+	Mirrors []string  `json:"mirrors,omitempty"`
+	Proven  time.Time `json:"proven,omitzero"`
 	// Sleep is set while it is powered down. Woke is when the last one ended, and WakeTook how long waking it took.
 	Sleep    *Sleep        `json:"sleep,omitempty"`
 	Woke     time.Time     `json:"woke,omitzero"`

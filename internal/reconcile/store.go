@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"slices"
+	"time"
 
 	"vclab/inventory"
 	"vclab/placement"
@@ -24,11 +25,30 @@ func (v *view) sharers(h *hostView) (names []string) {
 			if h.record != nil && slices.Contains(h.record.Sharers, o.Name) {
 				names = append(names, o.Name)
 			}
-		case h.pool.Has(HostMarker(v.site, o.Name)) && o.pool.Has(HostMarker(v.site, h.Name)):
+		case v.alike(h, o) && (h.record == nil || !slices.Contains(h.record.Mirrors, o.Name)):
 			names = append(names, o.Name)
 		}
 	}
 	h.sharers = names
+	return names
+}
+
+func (v *view) alike(h, o *hostView) bool {
+	return h.pool.Has(HostMarker(v.site, o.Name)) && o.pool.Has(HostMarker(v.site, h.Name))
+}
+
+// proofLasts bounds how long a store that has been split into copies can pass for one.
+const proofLasts = time.Hour
+
+// unproven returns the hosts that look as if they shared h's store, if it is time to make sure. A dead host is past asking.
+func (v *view) unproven(h *hostView) (names []string) {
+	for _, spec := range v.Site.Hosts {
+		o := v.hosts[spec.Name]
+		known := slices.Contains(h.record.Sharers, o.Name) || slices.Contains(h.record.Mirrors, o.Name)
+		if o != h && o.doubt == nil && v.Seen[o.Name].Sleep == "" && (!known || v.Now.Sub(h.record.Proven) > proofLasts) && v.alike(h, o) {
+			names = append(names, o.Name)
+		}
+	}
 	return names
 }
 
@@ -73,15 +93,40 @@ func (v *view) stranded(p *Pod) bool {
 	})
 }
 
+const uncleared = "what an earlier move left there has yet to be cleared"
+
+// mayBeElsewhere says why a stranded pod's disks may be in use on another host, as they are if this ledger is a backup.
+func (v *view) mayBeElsewhere(p *Pod) string {
+	if twin, doubled := v.twins[p.ID]; doubled {
+		return "it is on " + twin + " too: bring the state file up to date with vclab recover"
+	}
+	for _, name := range v.sharers(v.hosts[p.Host]) {
+		if h := v.hosts[name]; h.doubt != nil && h.dead.Wish == "" {
+			return name + " has the same store, and must first answer or be declared dead"
+		}
+	}
+	return ""
+}
+
 // rescue gives stranded pods another of their store's hosts. It is a move that has
 // nothing to copy and no source to ask, and so is committed from the first.
 func (pl *planner) rescue(pods []*Pod) {
+	pods = slices.DeleteFunc(pods, func(p *Pod) bool {
+		reason := pl.mayBeElsewhere(p)
+		if reason != "" {
+			pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: "it is not restarted, because " + reason})
+		}
+		return reason != ""
+	})
 	leaving, requests := map[string]bool{}, make([]placement.Pod, len(pods))
 	for i, p := range pods {
 		leaving[p.ID], requests[i] = true, withoutStorage(pl.demand(p))
 		for _, h := range pl.Site.Hosts {
-			if !pl.shared(p, h.Name) {
+			switch {
+			case !pl.shared(p, h.Name):
 				requests[i].Barred = append(requests[i].Barred, placement.Objection{Host: h.Name, Reason: "its pool is not the same store"})
+			case slices.ContainsFunc(p.Strays, func(s Stray) bool { return s.Host == h.Name }):
+				requests[i].Barred = append(requests[i].Barred, placement.Objection{Host: h.Name, Reason: uncleared})
 			}
 		}
 	}
@@ -96,7 +141,7 @@ func (pl *planner) rescue(pods []*Pod) {
 			continue
 		}
 		t := Task{Pod: p.Clone()}
-		t.Pod.Move, t.Pod.Moved = &Move{From: p.Host, To: to, Began: pl.Now, Shared: true}, Attempt{At: pl.Now, To: to}
+		t.Pod.Move, t.Pod.Moved = &Move{From: p.Host, To: to, Began: pl.Now, Shared: true, Rescue: true}, Attempt{At: pl.Now, To: to}
 		for j := range t.Pod.Machines {
 			m := &t.Pod.Machines[j]
 			if m.Built {

@@ -141,7 +141,7 @@ func (v *view) weigh(h *hostView, seen inventory.Host, daemons map[string]string
 		h.domains[d.UUID] = d
 		switch p := v.known[d.UUID]; {
 		// A daemon that dies as it drops a finished migration resumes the old copy when it restarts. That is nobody's work.
-		case p != nil && p.Host != h.Name && (!p.expects(h.Name, d.UUID) || d.Power == inventory.Running && d.Reason != inventory.Reverted):
+		case p != nil && p.Host != h.Name && (!p.expects(h.Name, d.UUID) || d.Power == inventory.Running && d.Reason != inventory.Reverted && !p.doomed(h.Name)):
 			v.twins[p.ID] = h.Name
 		case p == nil && d.Of(v.site):
 			v.noteOutdated(h.Name, d.Name+" is this site's, but the state file does not know it")
