@@ -99,3 +99,16 @@ func TestStockImageBootsWithTheLeastLabToml(t *testing.T) {
 		}
 	})
 }
+
+func TestSSHSaysWhatIsMissing(t *testing.T) {
+	s := newSite(t, 1)
+	s.useBootSector()
+	s.setLab("online", "seats = 1")
+	s.setLab("offline", "seats = 1", "networks = []")
+	s.vclab("apply")
+	s.start("ssh", "offline/1").exits(1).says("no card on the uplink", "vclab console offline/1")
+	s.start("ssh", "online/1").exits(1).says("h1 is not this machine", "set its ssh")
+	s.set("hosts.h1", fmt.Sprintf("uri = %q", s.bed.Do("listen", "1", "tls")), `accel = "tcg"`)
+	s.start("ssh", "online/1").exits(1).says("there is no login on h1")
+	s.vclab("doctor").says("not checked, login: h1", "No findings.")
+}
