@@ -75,6 +75,7 @@ linters:
           files: ["**/hypervisor/*.go", "!$test"]
           allow:
             - vclab/inventory
+            - vclab/internal/libvirtconf
           deny: *ours
         roster: { list-mode: lax, files: ["**/internal/roster/*.go", "!$test"], deny: *ours }
         lab:
@@ -83,6 +84,7 @@ linters:
           allow:
             - vclab/internal/roster
             - vclab/inventory
+            - vclab/internal/libvirtconf
             - vclab/sched
             - vclab/internal/calendar
           deny: *ours

@@ -1,11 +1,12 @@
 package hypervisor
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
-	"io"
-	"sync"
-	"sync/atomic"
+	"hash"
+
+	"golang.org/x/sync/errgroup"
 
 	"vclab/inventory"
 )
@@ -13,83 +14,98 @@ import (
 const (
 	// uploadLag is more than the buffers between us and a host's disk hold.
 	uploadLag = 12 * inventory.MiB
-	// A stretch costs a round trip. It is bounded because virt-ssh-helper keeps
-	// in memory whatever the link has not yet taken.
-	minStretch, maxStretch = 8 * inventory.MiB, 32 * inventory.MiB
+	// stretch bounds a download, because virt-ssh-helper keeps in memory whatever the link has not yet taken.
+	stretch = 6 * inventory.MiB
+	// lanes take the stretches in turn, so that the link is busy while one of them asks for its next.
+	lanes = 2
 	// stretchesPerConn bounds the files that the daemon keeps open until we hang up.
-	stretchesPerConn = 32
+	stretchesPerConn = 64
 )
 
 // follower reads a blank volume back while it is being filled, since a link
 // carries both directions at once.
 type follower struct {
-	// written is how much should be in the file by now.
-	written atomic.Int64
-	moved   chan struct{}
-	size    inventory.Bytes
+	volume volume
+	file   File
+	// due has, for each lane, the offsets of the stretches that should be in the file by now.
+	due  [lanes]chan inventory.Bytes
+	next inventory.Bytes
+	// turn hands the digest from lane to lane, which keeps the stretches in order.
+	turn    [lanes]chan hash.Hash
+	digest  hash.Hash
 	cancel  context.CancelFunc
-	reader  sync.WaitGroup
-	same    bool
+	readers *errgroup.Group
 }
 
 func (h *Host) followUpload(ctx context.Context, v volume, f File) *follower {
-	r := &follower{moved: make(chan struct{}, 1), size: f.Size}
+	r := &follower{volume: v, file: f, digest: sha256.New()}
 	ctx, r.cancel = context.WithCancel(ctx)
-	r.reader.Go(func() {
-		digest := sha256.New()
-		var at inventory.Bytes
-		var err error
-		for at < f.Size && err == nil {
-			err = h.await(ctx, func(c *conn) (err error) {
-				at, err = r.read(ctx, c, v, at, digest)
-				return err
-			})
-		}
-		r.same = err == nil && matches(digest, f)
-	})
+	r.readers, ctx = errgroup.WithContext(ctx)
+	for lane := range lanes {
+		r.due[lane], r.turn[lane] = make(chan inventory.Bytes, f.Size/stretch+1), make(chan hash.Hash, 1)
+	}
+	r.turn[0] <- r.digest
+	for lane := range lanes {
+		r.readers.Go(func() (err error) {
+			for more := true; more && err == nil; {
+				err = h.await(ctx, func(c *conn) (err error) { more, err = r.read(ctx, c, lane); return err })
+			}
+			return err
+		})
+	}
 	return r
 }
 
-// read takes as many stretches as one connection should, and returns where they end.
-func (r *follower) read(ctx context.Context, c *conn, v volume, at inventory.Bytes, into io.Writer) (inventory.Bytes, error) {
+// read takes as many of a lane's stretches as one connection should.
+func (r *follower) read(ctx context.Context, c *conn, lane int) (more bool, err error) {
 	defer c.discard()
-	for n := 0; n < stretchesPerConn && at < r.size; n++ {
-		for inventory.Bytes(r.written.Load()) < min(at+minStretch, r.size) {
-			select {
-			case <-r.moved:
-			case <-ctx.Done():
-				return at, ctx.Err()
-			}
+	data := bytes.NewBuffer(make([]byte, 0, stretch))
+	for range stretchesPerConn {
+		var at inventory.Bytes
+		select {
+		case at, more = <-r.due[lane]:
+		case <-ctx.Done():
+			return false, ctx.Err()
 		}
-		offset, length := at, min(inventory.Bytes(r.written.Load())-at, maxStretch)
-		if err := <-c.stream(func() error { return c.StorageVolDownload(v.ref, into, unsigned(offset), unsigned(length), 0) }); err != nil {
-			return at, err
+		if !more {
+			return false, nil
 		}
-		at += length
+		data.Reset()
+		if err := <-c.stream(func() error { return c.StorageVolDownload(r.volume.ref, data, unsigned(at), unsigned(stretch), 0) }); err != nil {
+			return false, err
+		}
+		select {
+		case digest := <-r.turn[lane]:
+			digest.Write(data.Bytes())
+			r.turn[(lane+1)%lanes] <- digest
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
 	}
-	return at, nil
+	return true, nil
 }
 
 // sent notes the upload's progress.
-func (r *follower) sent(n inventory.Bytes) { r.allow(n - uploadLag) }
+func (r *follower) sent(n inventory.Bytes) { r.release(n - uploadLag - stretch) }
 
-func (r *follower) allow(n inventory.Bytes) {
-	r.written.Store(int64(n))
-	select {
-	case r.moved <- struct{}{}:
-	default:
+// release makes due the stretches that begin before offset.
+func (r *follower) release(offset inventory.Bytes) {
+	for ; r.next < offset; r.next += stretch {
+		r.due[r.next/stretch%lanes] <- r.next
 	}
 }
 
 // confirms reads the rest, once the upload has ended. False is no verdict: the
 // follower may have overtaken the upload.
 func (r *follower) confirms() bool {
-	r.allow(r.size)
-	r.reader.Wait()
-	return r.same
+	r.release(r.file.Size)
+	for _, due := range r.due {
+		close(due)
+	}
+	return r.readers.Wait() == nil && matches(r.digest, r.file)
 }
 
 func (r *follower) stop() {
 	r.cancel()
-	r.reader.Wait()
+	_ = r.readers.Wait() // confirms has told, or the upload's own error matters more
 }

@@ -63,7 +63,7 @@ func (p pool) copyIn(ctx context.Context, f File, sent func(inventory.Bytes)) er
 		// No interrupted copy leaves that, and libvirt cannot shorten it.
 		return fmt.Errorf("volume %s exists, but is longer than its source: move it out of the pool", f.Volume)
 	}
-	if made && f.Size > uploadLag+minStretch {
+	if made && f.Size > uploadLag+stretch {
 		return p.sendFollowed(ctx, v, f, sent)
 	}
 	if err := p.send(v, f, made, sent); err != nil {
