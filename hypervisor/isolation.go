@@ -9,10 +9,9 @@ import (
 	"libvirt.org/go/libvirtxml"
 )
 
-// The rules here keep seats apart. All but one, in sshRules, are of the kinds that
-// libvirt gives to ebtables, which needs neither connection tracking nor br_netfilter.
-// The first match decides, and a frame that matches none passes. Each rule costs a
-// process at every start.
+// The rules here keep seats apart. All are of the kinds that libvirt gives to ebtables,
+// which needs neither connection tracking nor br_netfilter. The first match decides,
+// and a frame that matches none passes. Each rule costs a process at every start.
 
 type (
 	rule  = libvirtxml.NWFilterRule
@@ -111,7 +110,6 @@ func uplinkRules(nic NIC) []rule {
 		packet{frame: own, from: netip.IPv4Unspecified(), to: broadcast, protocol: "udp", port: 67}.rule(accept),
 		service("udp", 67), service("udp", 53), service("tcp", 53),
 	}
-	rules = append(rules, sshRules(via(nic.Network.MAC, only(gateway)))...)
 	for _, peer := range nic.Peers {
 		rules = append(rules, arp(peer.Address), via(peer.MAC, only(peer.Address)).rule(accept),
 			frameRule(accept, toGuest, macs{SrcMACAddr: literal(peer.MAC)}))
@@ -141,28 +139,6 @@ func uplinkRules(nic NIC) []rule {
 	strangers := frameRule(drop, toGuest, macs{SrcMACAddr: literal(nic.Network.MAC)})
 	strangers.MAC.Match = "no"
 	return append(rules, routed(everywhere), rule{Action: drop, Direction: fromGuest}, strangers)
-}
-
-const (
-	// GuestSSHPort is the one port of a guest that its host can connect to.
-	GuestSSHPort = 22
-	// FirstOutgoingPort and LastOutgoingPort bound those that Linux connects from, by default.
-	FirstOutgoingPort = 32768
-	LastOutgoingPort  = 60999
-)
-
-// sshRules let a guest's sshd answer the gateway. ebtables cannot tell an answer from
-// a call, so iptables drops the calls. That takes br_netfilter, which the kernel loads
-// for it. In case an admin has turned that off, ebtables passes only what goes to
-// Linux's ports for outgoing connections.
-func sshRules(toGateway packet) []rule {
-	toGateway.protocol, toGateway.port, toGateway.until = "tcp", FirstOutgoingPort, LastOutgoingPort
-	answers := toGateway.rule(accept)
-	answers.IP.SrcPortStart = literal(strconv.Itoa(GuestSSHPort))
-	calls := &libvirtxml.NWFilterRuleTCP{}
-	calls.DstIPAddr, calls.SrcPortStart = answers.IP.DstIPAddr, answers.IP.SrcPortStart
-	calls.State = field{Str: "NEW,INVALID"}
-	return []rule{answers, {Action: drop, Direction: fromGuest, TCP: calls}}
 }
 
 // podRules let guests do as they like among themselves, but keep the host out.

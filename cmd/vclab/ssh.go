@@ -16,7 +16,6 @@ import (
 	"vclab/hypervisor"
 	"vclab/internal/control"
 	"vclab/internal/lab"
-	"vclab/internal/reconcile"
 	"vclab/inventory"
 )
 
@@ -47,7 +46,7 @@ The exit code is the command's, 255 if ssh fails, or 1 if vclab does not get as 
 			if stdio {
 				return g.proxy(cmd.Context(), os.Stdin, a.stdout)
 			}
-			if err := g.check(cmd.Context()); err != nil {
+			if err := g.open(cmd.Context()); err != nil {
 				return err
 			}
 			return a.becomeSSH(g, args[1:])
@@ -83,8 +82,8 @@ func (a *app) findGuest(target string) (g sshGuest, err error) {
 	return g, err
 }
 
-// check says why a connection cannot work, which ssh would only say by timing out.
-func (g sshGuest) check(ctx context.Context) error {
+// open lets the guest answer its host, or says why a connection cannot work, which ssh would only say by timing out.
+func (g sshGuest) open(ctx context.Context) error {
 	host := hypervisor.New(g.host)
 	defer host.Close()
 	local, err := host.Login()
@@ -98,17 +97,22 @@ func (g sshGuest) check(ctx context.Context) error {
 	if !slices.ContainsFunc(seen.Domains, func(d inventory.Domain) bool { return d.UUID == g.machine.UUID && d.Power == inventory.Running }) {
 		return fmt.Errorf("%s is not running; start it with vclab start %[1]s", g.target())
 	}
-	if !local {
-		return nil
+	card := control.UplinkCard(g.host.Site, g.pod, g.machine)
+	if local {
+		// A socket can lead to another machine. From here, the guest's address would then be a stranger's.
+		own, err := host.Addresses(ctx)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(own, card.Network.Gateway) {
+			return fmt.Errorf("reach %s: %s is not this machine, and there is no login on it: set its ssh to USER@HOST; or use vclab console %[1]s",
+				g.target(), g.pod.Host)
+		}
 	}
-	// A socket can lead to another machine. From here, the guest's address would then be a stranger's.
-	own, err := host.Addresses(ctx)
-	card := g.machine.Hardware.NICs[slices.IndexFunc(g.machine.Hardware.NICs, reconcile.NIC.Uplink)]
-	if err == nil && !slices.Contains(own, reconcile.Gateway(card.Address)) {
-		return fmt.Errorf("reach %s: %s is not this machine, and there is no login on it: set its ssh to USER@HOST; or use vclab console %[1]s",
-			g.target(), g.pod.Host)
+	if err := host.AdmitSSH(ctx, card); err != nil {
+		return fmt.Errorf("reach %s on %s: %w; or use vclab console %[1]s", g.target(), g.pod.Host, err)
 	}
-	return err
+	return nil
 }
 
 // becomeSSH replaces this process, so that the terminal, the signals and the exit code are ssh's.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"io"
 	"net/netip"
+	"slices"
 	"os"
 
 	"vclab/hypervisor"
@@ -67,6 +68,11 @@ func cards(site string, p *reconcile.Pod, nics []reconcile.NIC, hosts []netip.Ad
 		described[i] = card
 	}
 	return described
+}
+
+// UplinkCard describes the card of a machine that has an address on the uplink, but for the hosts that it may not reach.
+func UplinkCard(site string, p *reconcile.Pod, m *reconcile.Machine) hypervisor.NIC {
+	return cards(site, p, m.Hardware.NICs, nil)[slices.IndexFunc(m.Hardware.NICs, reconcile.NIC.Uplink)]
 }
 
 // expectations are uplink cards by host and subnet.

@@ -112,7 +112,7 @@ func (r *Report) inside(h Host) {
 	}
 	first, last := hypervisor.FirstOutgoingPort, hypervisor.LastOutgoingPort
 	if in.BridgesUnfiltered {
-		r.find("isolation", h.Name, fmt.Sprintf("br_netfilter is turned off, so a guest can reach the host's TCP ports %d to %d", first, last),
+		r.find("login", h.Name, "br_netfilter is turned off, so vclab ssh is refused there",
 			"sysctl -w net.bridge.bridge-nf-call-iptables=1, and keep it so in /etc/sysctl.d")
 	}
 	if in.Ports != [2]int{} && (in.Ports[0] < first || in.Ports[1] > last) {

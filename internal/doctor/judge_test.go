@@ -55,7 +55,7 @@ func TestEachCauseIsOneFinding(t *testing.T) {
 		"full":        {func(_ *Evidence, a *Host) { a.Seen.Pool.Available = inventory.MiB }, "space: a"},
 		"overbooked":  {func(_ *Evidence, a *Host) { a.Usage.Promised.Disk = inventory.GiB }, "space: a"},
 		"slow clock":  {func(_ *Evidence, a *Host) { a.Inside.Skew = -time.Minute }, "clock: a"},
-		"unfiltered":  {func(_ *Evidence, a *Host) { a.Inside.BridgesUnfiltered = true }, "isolation: a"},
+		"unfiltered":  {func(_ *Evidence, a *Host) { a.Inside.BridgesUnfiltered = true }, "login: a"},
 		"low ports":   {func(_ *Evidence, a *Host) { a.Inside.Ports = [2]int{1024, 65535} }, "login: a"},
 		"bad login":   {func(_ *Evidence, a *Host) { a.Inside, a.LoginFailure = nil, "denied" }, "login: a"},
 		"other CPU":   {func(_ *Evidence, a *Host) { a.Seen.Facts.CPUModels = []string{"Nehalem"} }, "cpu: a, b, c"},

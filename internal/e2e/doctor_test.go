@@ -47,7 +47,7 @@ func TestDoctorFindsWhatWasBroken(t *testing.T) {
 	s.onHost(2, "iptables -I INPUT -p tcp --dport 49152:49215 -j REJECT --reject-with icmp-host-prohibited")
 	s.set("labs.huge", `image = "tiny"`, `memory = "900GiB"`, "seats = 2")
 	equal(t, "findings", decode[diagnosis](s.start("doctor", "--json").exits(3)).findings(),
-		[]string{"isolation: h1", "subnet: h1", "move: h1 to h2", "fit: huge"})
+		[]string{"login: h1", "subnet: h1", "move: h1 to h2", "fit: huge"})
 	s.start("doctor").exits(3).says("the route to 10.200.7.0/24", "no route to host", "4 findings.")
 }
 

@@ -89,7 +89,7 @@ func TestStockImageBootsWithTheLeastLabToml(t *testing.T) {
 		call := fmt.Sprintf(callFromPort22, strings.Fields(sh("ip route show default"))[2])
 		equal(t, "ports reached", sh(call), "")
 		s.onHost(1, "echo 0 >/proc/sys/net/bridge/bridge-nf-call-iptables")
-		equal(t, "ports reached with br_netfilter turned off", sh(call), "40000")
+		s.start("ssh", "--deadline=1m", "intro/1", "--", "true").exits(1).says("br_netfilter is turned off")
 	})
 
 	s.step("AStoppedMachineIsNamed", func(t *testing.T) {
