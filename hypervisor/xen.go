@@ -46,7 +46,7 @@ func readXenCapabilities(f *inventory.Facts, caps libvirtxml.Caps) {
 	if caps.Host.CPU != nil {
 		f.Arch = caps.Host.CPU.Arch
 	}
-	// libxl accepts a card's packet filter and ignores it, so seats could not be kept apart.
+	// libxl applies no packet filters, so seats could not be kept apart.
 	f.Networks = false
 	f.Lacks = slices.Clone(xenLacks)
 	if !offers(xenHVM) {

@@ -59,7 +59,7 @@ func xenDomainXML(m Machine, accel, dir string) (string, error) {
 	return def.Marshal()
 }
 
-// checkXen refuses what libxl would accept and then leave out.
+// checkXen refuses a machine that would otherwise be defined with less than it asks for.
 func checkXen(m Machine, accel string) error {
 	if accel != xenAccel {
 		return fmt.Errorf("accel must be xen on a Xen host, not %q", accel)
