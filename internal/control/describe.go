@@ -5,8 +5,8 @@ import (
 	"crypto/rand"
 	"io"
 	"net/netip"
-	"slices"
 	"os"
+	"slices"
 
 	"vclab/hypervisor"
 	"vclab/internal/image"

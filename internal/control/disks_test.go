@@ -30,19 +30,19 @@ func (p placed) extras() []string {
 	return []string{p.Machine.Data[i].Volume, p.Machine.NVRAM}
 }
 
-func (w *world) fillExtras(text string) {
+func (w *world) writeThesis() {
 	d := w.domain("a/1")
 	for _, volume := range d.extras() {
-		d.host.Write(volume, []byte(text))
+		d.host.Write(volume, []byte("thesis"))
 	}
 }
 
-func (w *world) expectExtras(text string) {
+func (w *world) expectThesis() {
 	w.Helper()
 	d := w.domain("a/1")
 	for _, volume := range d.extras() {
-		if v, _ := d.host.Volume(volume); string(v.Data) != text {
-			w.Fatalf("%s on %s holds %q, not %q", volume, d.on, v.Data, text)
+		if v, _ := d.host.Volume(volume); string(v.Data) != "thesis" {
+			w.Fatalf("%s on %s holds %q", volume, d.on, v.Data)
 		}
 	}
 }
@@ -52,7 +52,7 @@ func (w *world) equip(power inventory.Power) {
 	w.labs(equipped(twoDisks))
 	w.settle()
 	w.scribble()
-	w.fillExtras("thesis")
+	w.writeThesis()
 	w.bringTo(power)
 }
 
@@ -73,7 +73,7 @@ func TestDataDisksAndVariablesMoveThroughCrashes(t *testing.T) {
 					_, crashed = w.applyCrashing(moment)
 					w.settle()
 					w.expectOn("a", "h2", 1, power)
-					w.expectExtras("thesis")
+					w.expectThesis()
 					w.idle()
 					w.checkNoStrays()
 				})
@@ -97,7 +97,7 @@ func TestDataDiskOffTheListIsKeptMovedAndGivenBack(t *testing.T) {
 		w.labs(equipped(twoDisks))
 		w.apply()
 		w.restart()
-		w.expectExtras("thesis")
+		w.expectThesis()
 		w.idle()
 	})
 }
@@ -120,7 +120,7 @@ func TestOnlyPurgeTakesADataDisk(t *testing.T) {
 		w.equip(inventory.Running)
 		w.labs(strings.Replace(equipped(twoDisks), "seats = 1", "seats = [2]", 1))
 		w.settle()
-		w.expectExtras("thesis")
+		w.expectThesis()
 		w.ask(reconcile.WishPurge, "a/1/main")
 		w.settle()
 		w.expect("a/1", 0, inventory.Off)
@@ -139,7 +139,7 @@ func TestDataDiskThatAMoveLeftCanBeRestored(t *testing.T) {
 		i := slices.IndexFunc(left, func(r reconcile.Remnant) bool { return r.Data == "work" })
 		w.wish(reconcile.Intent{Wish: reconcile.WishRestoreDisk, Target: w.target("a/1/main"), Disk: left[i].ID})
 		w.settle()
-		w.expectExtras("thesis")
+		w.expectThesis()
 		w.expectOn("a", "h2", 1, inventory.Off)
 		w.checkNoStrays()
 	})
@@ -154,7 +154,7 @@ func TestRecoverFindsDataDisksAndDevices(t *testing.T) {
 		w.mustRecover()
 		w.settle()
 		w.restart()
-		w.expectExtras("thesis")
+		w.expectThesis()
 		w.checkNoStrays()
 	})
 }
@@ -174,7 +174,7 @@ func TestSecureBootGetsVariablesOfItsOwn(t *testing.T) {
 		w.labs(equipped(twoDisks))
 		w.apply()
 		w.restart()
-		w.expectExtras("thesis")
+		w.expectThesis()
 		w.checkNoStrays()
 	})
 }
