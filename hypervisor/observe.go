@@ -19,7 +19,7 @@ import (
 func (h *Host) Observe(ctx context.Context, q Query) (inventory.Host, error) {
 	seen := inventory.Host{Name: h.config.Name, Answered: true}
 	err := h.read(ctx, func(c *conn) error {
-		return together(
+		return h.together(
 			func() (err error) { seen.Hostname, err = h.ownName(c); return err },
 			func() (err error) { seen.Pool, err = h.observePool(c, q); return err },
 			func() (err error) { seen.Domains, err = c.observeDomains(q, h.depth()); return err },
@@ -53,9 +53,15 @@ func (h *Host) ownName(c *conn) (string, error) {
 }
 
 // together overlaps the round trips of a few calls. The error is that of the first in the list to have one.
-func together(calls ...func() error) error {
-	errs := make([]error, len(calls))
-	_ = overlap(len(calls), len(calls), func(i int) error { errs[i] = calls[i](); return nil })
+//
+// They go one by one while our own jobs may be holding all the daemon's workers:
+// a call that then arrives in a burst can wait for one of those to end.
+func (h *Host) together(calls ...func() error) error {
+	errs, depth := make([]error, len(calls)), len(calls)
+	if h.depth() == safeDepth {
+		depth = 1
+	}
+	_ = overlap(len(calls), depth, func(i int) error { errs[i] = calls[i](); return nil })
 	return cmp.Or(errs...)
 }
 

@@ -110,7 +110,7 @@ func (h *Host) observePool(c *conn, q Query) (inventory.Pool, error) {
 		refs                []libvirt.StorageVol
 		marker              inventory.Volume
 	)
-	err = together(
+	err = h.together(
 		p.checkActive,
 		func() (err error) { _, capacity, _, available, err = c.StoragePoolGetInfo(p.ref); return err },
 		func() (err error) { refs, _, err = c.StoragePoolListAllVolumes(p.ref, 1, 0); return err },

@@ -116,12 +116,13 @@ func (v *view) bars(p *Pod) (all []placement.Objection) {
 		switch _, err := lab.Route(from.Host, to); {
 		case to.Name == p.Host:
 			reason = "it is the host that the pod is to leave"
+		case facts != nil && v.misfit(p, to, facts) != "":
+			// This comes first: no route would help.
+			reason = v.misfit(p, to, facts)
 		case err != nil && (!v.shared(p, to.Name) || v.load(p, inventory.Running).Add(v.load(p, inventory.Saved)).Memory > 0):
 			reason = err.Error()
 		case slices.ContainsFunc(p.Strays, func(s Stray) bool { return s.Host == to.Name }):
 			reason = uncleared
-		case facts != nil:
-			reason = v.misfit(p, to, facts)
 		}
 		if reason != "" {
 			all = append(all, placement.Objection{Host: to.Name, Reason: reason})
