@@ -44,8 +44,8 @@ var points = []point{
 	{"Copied", false, reply(procFinish), 2, "VclabKilled"},
 	{"Resuming", false, call(procResume), 2, "SourceDaemonKilled"},
 	{"Confirming", true, call(procConfirm), 1, ""},
-	{"Defining", false, call(procDefine), 1, "DestinationCutOff"},
-	{"CleaningUp", true, call(procUndefine), 2, "SourceCutOff"},
+	{"Defining", false, call(procDefine), 1, ""},
+	{"CleaningUp", true, call(procUndefine), 2, ""},
 }
 
 // fault is a pair of testbed commands, or with none the end of vclab.
