@@ -75,6 +75,8 @@ func (pl *planner) share(bids []*bid) {
 		}
 	}
 	pl.ration(rotas)
+	// A host with fewer labs to choose from goes first, so that the others count what it grants.
+	slices.SortStableFunc(rotas, func(a, b *rota) int { return cmp.Compare(a.choice(), b.choice()) })
 	for _, r := range rotas {
 		r.turn()
 	}
@@ -83,6 +85,14 @@ func (pl *planner) share(bids []*bid) {
 			pl.file(b.task, false)
 		}
 	}
+}
+
+func (r *rota) choice() int {
+	labs := map[string]bool{}
+	for _, b := range r.waiters {
+		labs[b.task.Pod.Lab] = true
+	}
+	return len(labs)
 }
 
 // planned returns the index of a pod's task in the plan, or -1.
