@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -130,7 +128,7 @@ func (a *app) benchSwitch(ctx context.Context, f benchFlags) error {
 		fmt.Fprintf(a.stderr, "vclab: the run was disturbed: %s\n", plain(r.Disturbed))
 	}
 	if err == nil && f.html != "" {
-		err = a.writeBenchPage(r, f.html)
+		err = a.writePage(r.WriteHTML, f.html)
 	}
 	if err != nil {
 		return err
@@ -162,16 +160,4 @@ func (a *app) printBench(r bench.Result) {
 	if r.Guest != nil {
 		show(r.Guest.Table())
 	}
-}
-
-func (a *app) writeBenchPage(r bench.Result, path string) error {
-	var page bytes.Buffer
-	if err := r.WriteHTML(&page); err != nil {
-		return err
-	}
-	if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
-		return fmt.Errorf("write the page: %w", err)
-	}
-	fmt.Fprintf(a.stderr, "Wrote %s.\n", plain(path))
-	return nil
 }

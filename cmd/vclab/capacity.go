@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -84,7 +82,7 @@ func (a *app) capacity(ctx context.Context, args []string, f capacityFlags) erro
 		}
 	}
 	if err == nil && !blocked && f.html != "" {
-		err = a.writeCapacityPage(r, f.html)
+		err = a.writePage(r.WriteHTML, f.html)
 	}
 	if err != nil {
 		return err
@@ -209,17 +207,5 @@ func (q question) answer(r *capacity.Report) error {
 	if r.Week = capacity.NewWeek(in); len(q.labs) > 0 {
 		r.Labs = capacity.Rooms(in, q.labs, r.Week)
 	}
-	return nil
-}
-
-func (a *app) writeCapacityPage(r capacity.Report, path string) error {
-	var page bytes.Buffer
-	if err := r.WriteHTML(&page); err != nil {
-		return err
-	}
-	if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
-		return fmt.Errorf("write the page: %w", err)
-	}
-	fmt.Fprintf(a.stderr, "Wrote %s.\n", plain(path))
 	return nil
 }

@@ -113,12 +113,13 @@ func (v *view) bars(p *Pod) (all []placement.Objection) {
 	from := v.hosts[p.Host]
 	for _, to := range v.Site.Hosts {
 		facts, reason := v.Surveys[to.Name].Facts, ""
+		if facts != nil {
+			reason = v.misfit(p, to, facts)
+		}
 		switch _, err := lab.Route(from.Host, to); {
 		case to.Name == p.Host:
 			reason = "it is the host that the pod is to leave"
-		case facts != nil && v.misfit(p, to, facts) != "":
-			// This comes first: no route would help.
-			reason = v.misfit(p, to, facts)
+		case reason != "": // no route would help a misfit
 		case err != nil && (!v.shared(p, to.Name) || v.load(p, inventory.Running).Add(v.load(p, inventory.Saved)).Memory > 0):
 			reason = err.Error()
 		case slices.ContainsFunc(p.Strays, func(s Stray) bool { return s.Host == to.Name }):
