@@ -1,11 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -110,7 +110,7 @@ func (a *app) simulate(ctx context.Context, f simulateFlags) error {
 		return inJobsFile(f.jobs, err)
 	}
 	if f.html != "" {
-		if err := a.writeSimulationPage(ctx, c, f.html); err != nil {
+		if err := a.writePage(func(w io.Writer) error { return c.WriteHTML(ctx, w) }, f.html); err != nil {
 			return err
 		}
 	}
@@ -273,17 +273,5 @@ func (a *app) printSimulation(c sim.Comparison) error {
 		fmt.Fprint(a.stdout, "\nMean wait of each lab:\n")
 		show(labs)
 	}
-	return nil
-}
-
-func (a *app) writeSimulationPage(ctx context.Context, c sim.Comparison, path string) error {
-	var page bytes.Buffer
-	if err := c.WriteHTML(ctx, &page); err != nil {
-		return err
-	}
-	if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
-		return fmt.Errorf("write the page: %w", err)
-	}
-	fmt.Fprintf(a.stderr, "Wrote %s.\n", plain(path))
 	return nil
 }
