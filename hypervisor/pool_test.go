@@ -40,6 +40,15 @@ func TestPool(t *testing.T) {
 		}
 	})
 
+	t.Run("KernelCanBeReadWhoeverOwnsIt", func(t *testing.T) {
+		f := content("kernel", []byte("kernel"))
+		f.Public = true
+		must(t, h.Stage(ctx, f, nil))
+		if got := inPool(bed, "stat -c %a kernel"); got != "644" {
+			t.Errorf("its mode is %s", got)
+		}
+	})
+
 	t.Run("FileThatLibvirtHasNotSeenIsKept", func(t *testing.T) {
 		inPool(bed, "echo precious >unseen")
 		err := h.CreateDisk(ctx, hypervisor.Overlay{Volume: "unseen", Size: inventory.GiB, Base: "holes", BaseFormat: "raw"})

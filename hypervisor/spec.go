@@ -58,6 +58,9 @@ type File struct {
 	Mark   string
 	Size   inventory.Bytes
 	SHA256 string
+	// Public has every user of the host able to read it. libvirt gives a kernel and an initrd back to
+	// root when any of their machines stops, which on NFS would deny them to one that is starting.
+	Public bool
 	Open   func() (io.ReadCloser, error)
 }
 

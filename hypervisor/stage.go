@@ -49,7 +49,11 @@ func (h *Host) Stage(ctx context.Context, f File, sent func(inventory.Bytes)) er
 }
 
 func (p pool) copyIn(ctx context.Context, f File, sent func(inventory.Bytes)) error {
-	v, made, err := p.ensure(sparseVolume(f.Volume, "raw", f.Size))
+	def := sparseVolume(f.Volume, "raw", f.Size)
+	if f.Public {
+		def.Target.Permissions.Mode = "0644"
+	}
+	v, made, err := p.ensure(def)
 	if err != nil {
 		return err
 	}

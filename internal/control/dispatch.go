@@ -131,6 +131,11 @@ func (r *run) dispatch(ctx context.Context) error {
 	if err := r.Store.PutPods(pods, events); err != nil {
 		return err
 	}
+	for _, h := range r.in.Hosts {
+		if st := r.stations[h.Name]; st != nil && len(h.Sharers) > 0 {
+			st.store.Store(new(min(h.Name, slices.Min(h.Sharers))))
+		}
+	}
 	expected := uplinkCards(append(pods, r.bound()...))
 	for _, t := range tasks {
 		r.put(t.Pod)

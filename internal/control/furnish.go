@@ -22,7 +22,7 @@ func (j *job) check(ctx context.Context, from, to *station, p *reconcile.Pod) er
 	}
 	for _, c := range p.Move.Cargo {
 		m := p.ByID(c.Machine)
-		if err := j.bring(ctx, from, to, m.Image.Name, m.Files()); err != nil {
+		if err := j.bring(ctx, from, to, m.Image, m.Files()); err != nil {
 			return err
 		}
 	}
@@ -30,18 +30,18 @@ func (j *job) check(ctx context.Context, from, to *station, p *reconcile.Pod) er
 }
 
 // bring makes sure that a host has an image, taking it from another: its file on the controller may have changed since.
-func (j *job) bring(ctx context.Context, from, to *station, name string, files []image.File) error {
+func (j *job) bring(ctx context.Context, from, to *station, of image.Image, files []image.File) error {
 	for _, f := range files {
 		file := poolFile(j.site, f)
 		file.Open = func() (io.ReadCloser, error) {
 			r, _, err := from.Read(ctx, file.Volume)
 			return r, err
 		}
-		if err := j.stage(ctx, to, name, file); err != nil {
+		if err := j.stage(ctx, to, of, file); err != nil {
 			return err
 		}
 		if err := to.verify(ctx, file); errors.Is(err, hypervisor.ErrDiffers) {
-			return fmt.Errorf("image %s is not the same on %s: %w; if nothing runs on it there, delete that volume", name, to.name, err)
+			return fmt.Errorf("image %s is not the same on %s: %w; if nothing runs on it there, delete that volume", of.Name, to.name, err)
 		} else if err != nil {
 			return err
 		}
@@ -123,7 +123,7 @@ func (j *job) fetch(ctx context.Context, s reconcile.Step) error {
 	if m.Disk, m.Image = f.As, f.Image; f.Data == "" {
 		as = overlay(j.site, &m)
 	}
-	err := j.bring(ctx, from, j.host, f.Image.Name, f.Files())
+	err := j.bring(ctx, from, j.host, f.Image, f.Files())
 	if err == nil {
 		_, err = j.copyDisk(ctx, from, j.host, f.Disk, as)
 	}

@@ -12,7 +12,6 @@ import (
 	"vclab/internal/reconcile"
 	"vclab/internal/seed"
 	"vclab/internal/store"
-	"vclab/inventory"
 )
 
 // job carries out one task. While it runs, it alone writes the pod's record.
@@ -185,7 +184,7 @@ func (j *job) inTurn(h *station, do func() error) error {
 
 func (j *job) build(ctx context.Context, m *reconcile.Machine) error {
 	for _, f := range m.Files() {
-		if err := j.stage(ctx, j.host, m.Image.Name, poolFile(j.site, f)); err != nil {
+		if err := j.stage(ctx, j.host, m.Image, poolFile(j.site, f)); err != nil {
 			return err
 		}
 	}
@@ -201,14 +200,6 @@ func (j *job) build(ctx context.Context, m *reconcile.Machine) error {
 		return nil
 	}
 	return j.inTurn(j.host, func() error { return j.host.CreateDisk(ctx, overlay(j.site, m)) })
-}
-
-func (j *job) stage(ctx context.Context, h *station, of string, f hypervisor.File) error {
-	defer j.meter.copying(Copy{What: of, Host: h.name})
-	if err := h.stage(ctx, f, func(sent inventory.Bytes) { j.meter.copying(Copy{of, h.name, sent, f.Size}) }); err != nil {
-		return fmt.Errorf("copy image %s: %w", of, err)
-	}
-	return nil
 }
 
 func (j *job) define(ctx context.Context, p *reconcile.Pod, m *reconcile.Machine) error {

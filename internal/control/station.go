@@ -13,7 +13,6 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"vclab/hypervisor"
 	"vclab/internal/lab"
 	"vclab/internal/reconcile"
 	"vclab/internal/store"
@@ -30,6 +29,8 @@ type station struct {
 	workshop gate
 	pacer    pacer
 	uploads  singleflight.Group
+	// store names the first of the hosts that have its pool, if any others do.
+	store atomic.Pointer[string]
 	// verified has the volumes of images that this run has read back.
 	verified sync.Map
 	// commanded is what went wrong with its latest sleep or wake command.
@@ -77,43 +78,6 @@ func newStation(spec lab.Host, h Host) *station {
 	return &station{Host: h, name: spec.Name, spec: spec, workshop: gate{slots: workshopSlots}, pacer: pacer{gate{slots: minSetups}, gate{slots: 1}}, jobs: map[string]*job{}}
 }
 
-// timedCopy is the least whose upload says more about the link than about the calls around it.
-const timedCopy = 8 * inventory.MiB
-
-// stage has all the pods that need a file share one copy of it, and one failure.
-func (s *station) stage(ctx context.Context, f hypervisor.File, sent func(inventory.Bytes)) error {
-	_, err, _ := s.uploads.Do(f.Volume, func() (any, error) {
-		began, copied := time.Now(), false
-		err := s.Stage(ctx, f, func(n inventory.Bytes) {
-			copied = true
-			sent(n)
-		})
-		if err == nil && copied {
-			s.verified.Store(f.Volume, true)
-		}
-		if took := time.Since(began); err == nil && copied && f.Size >= timedCopy && took > 0 {
-			s.copyRate.Store(int64(float64(f.Size) / took.Seconds()))
-		}
-		return nil, err
-	})
-	return err
-}
-
-// verify reads an image's file back, once in a run.
-func (s *station) verify(ctx context.Context, f hypervisor.File) error {
-	_, err, _ := s.uploads.Do("verify "+f.Volume, func() (any, error) {
-		if _, done := s.verified.Load(f.Volume); done {
-			return nil, nil
-		}
-		err := s.Verify(ctx, f)
-		if err == nil {
-			s.verified.Store(f.Volume, true)
-		}
-		return nil, err
-	})
-	return err
-}
-
 // shared is what all the jobs of a run have in common.
 type shared struct {
 	*Controller
@@ -121,6 +85,9 @@ type shared struct {
 	meter meter
 	// hosts does not change once the run has begun.
 	hosts map[string]*station
+
+	// writing has a gate for each file that is being copied to a shared store.
+	writing sync.Map
 
 	addressesMu sync.Mutex
 	// answering are the hosts that have answered; addresses, those of the ones asked so far.

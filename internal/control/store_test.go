@@ -1,6 +1,7 @@
 package control_test
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -170,4 +171,63 @@ func TestBackupFromBeforeAMoveRescuesNothing(t *testing.T) {
 			w.expectOn("a", "h3", 2, inventory.Running)
 		})
 	}
+}
+
+func TestOnlyOneHostOfAStoreSendsAnImageAtATime(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.share()
+		w.labs(class("a", "1GiB", "4"))
+		w.delay = map[string]time.Duration{"Stage": time.Second}
+		at := map[time.Time]string{}
+		w.fail = func(host, call string) error {
+			if call != "Stage" {
+				return nil
+			}
+			if other := at[time.Now()]; other != "" && other != host {
+				w.Errorf("%s and %s write the image at once", other, host)
+			}
+			at[time.Now()] = host
+			return nil
+		}
+		w.settle()
+		if w.where("a/1") == w.where("a/2") {
+			w.Fatal("only one host needed the image")
+		}
+	})
+}
+
+func TestRescuedMachineGetsTheHardwareThatWasPending(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.share()
+		w.bringUp(inventory.Off)
+		w.labs(strings.Replace(pair, "seats = 1", "seats = 1\ndisk = \"3GiB\"", 1))
+		w.onCall("GrowDisk", func() error { return errors.New("the host died") })
+		w.held("the host died")
+		w.fail = nil
+		w.declareDead("h1")
+		w.settle()
+		if v, _ := w.hosts["h2"].Volume(w.hosts["h2"].Domains()[0].Machine.Disk.Volume); v.Capacity != 3*inventory.GiB {
+			w.Fatalf("its disk is %s", v.Capacity)
+		}
+	})
+}
+
+func TestPodIsNotRescuedToAHostThatItsOldCopyIsOn(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.share()
+		w.bringUp(inventory.Off)
+		w.onCall("Undefine", func() error { return errors.New("not now") })
+		w.move("a/1", "h2")
+		w.held("not now")
+		w.declareDead("h2")
+		w.held("not now")
+		if host := w.records().Pods[0].Host; host != "h2" {
+			w.Fatalf("it was given %s, where its domains are about to be removed", host)
+		}
+		w.fail = nil
+		w.settle()
+		if m := w.status()[0]; m.Loan || m.Host != "h1" {
+			w.Fatalf("%+v", m)
+		}
+	})
 }
