@@ -219,6 +219,7 @@ func TestPodIsNotRescuedToAHostThatItsOldCopyIsOn(t *testing.T) {
 		w.onCall("Undefine", func() error { return errors.New("not now") })
 		w.move("a/1", "h2")
 		w.held("not now")
+		w.withdraw(reconcile.WishMove)
 		w.declareDead("h2")
 		w.held("not now")
 		if host := w.records().Pods[0].Host; host != "h2" {
