@@ -62,7 +62,7 @@ func (h *Host) checkVacant(c *conn, m Machine) error {
 // Undefine powers a domain off and removes it with its TPM, but none of its volumes.
 func (h *Host) Undefine(ctx context.Context, uuid string) error {
 	err := h.change(ctx, uuid, func(c *conn, d libvirt.Domain) error {
-		if err := c.destroy(d); err != nil {
+		if err := h.driver().evict(c, d); err != nil {
 			return err
 		}
 		if stored, err := c.DomainIsPersistent(d); err != nil || stored == 0 {

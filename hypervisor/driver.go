@@ -1,6 +1,8 @@
 package hypervisor
 
 import (
+	"context"
+
 	"github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
 
@@ -17,6 +19,11 @@ type driver struct {
 	save, undefine func(c *conn, d libvirt.Domain) error
 	share          func(c *conn, d libvirt.Domain, parts int) error
 	grow           func(c *conn, v libvirt.StorageVol, bytes uint64, flags libvirt.StorageVolResizeFlags) error
+	courier        func(*leg) courier
+	// release ends what a migration has left undone, on the host where the domain is to stay.
+	release func(ctx context.Context, c *conn, d libvirt.Domain) error
+	// evict powers off a domain that is to be removed, at whatever point a migration left it.
+	evict func(c *conn, d libvirt.Domain) error
 }
 
 // drivers are keyed by the scheme of their URIs.
@@ -24,10 +31,12 @@ var drivers = map[string]driver{
 	"qemu": {
 		probe: probeQEMU, describe: describeQEMU, start: (*conn).DomainCreateWithFlags, save: (*conn).save,
 		undefine: (*conn).undefine, share: (*conn).share, grow: (*conn).StorageVolResize,
+		courier: func(l *leg) courier { return l }, release: endMigration, evict: (*conn).destroy,
 	},
 	"xen": {
 		probe: probeXen, describe: describeXen, start: startXen, save: saveXen,
 		undefine: undefineXen, share: shareXen, grow: growXen,
+		courier: newXenLeg, release: releaseXen, evict: evictXen,
 	},
 }
 

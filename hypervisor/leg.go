@@ -27,10 +27,12 @@ const (
 
 // leg takes one machine through libvirt's five phases: Begin, Perform and
 // Confirm on the source, and between them Prepare and Finish on the destination.
+// It is its own courier for QEMU.
 type leg struct {
 	*move
 	index   int
 	machine Machine
+	courier courier
 
 	source, target  *side
 	domain, arrival libvirt.Domain // on the source, and on the destination
@@ -83,19 +85,25 @@ func (l *leg) check(err error) {
 	}
 }
 
-// prepare leaves an empty QEMU waiting on the destination.
-func (l *leg) prepare() (err error) {
+// open connects to both hosts, and returns the folder of the destination's volumes.
+func (l *leg) open() (dir string, err error) {
 	if l.source, err = l.from.side(l.life); err != nil {
-		return err
+		return "", err
 	}
 	if l.target, err = l.to.side(l.life); err != nil {
-		return err
+		return "", err
 	}
-	dir, err := l.to.admit(l.target.conn, l.machine)
+	if dir, err = l.to.admit(l.target.conn, l.machine); err != nil {
+		return "", l.target.failed(err)
+	}
+	l.passage, err = l.choosePassage()
+	return dir, err
+}
+
+// prepare leaves an empty QEMU waiting on the destination.
+func (l *leg) prepare() error {
+	dir, err := l.open()
 	if err != nil {
-		return l.target.failed(err)
-	}
-	if l.passage, err = l.choosePassage(); err != nil {
 		return err
 	}
 	if err := l.chooseFlags(); err != nil {
@@ -273,7 +281,13 @@ func (l *leg) cancel() {
 	}
 }
 
+// takeOver has nothing to do: the source's QEMU gave up the disks as it stopped.
+func (*leg) takeOver() {}
+
 func (l *leg) resume() {
+	if l.late != nil {
+		return
+	}
 	l.late = l.target.failed(l.target.DomainResume(l.arrival))
 	l.resumed = time.Now()
 }

@@ -24,6 +24,18 @@ type move struct {
 	life context.Context
 }
 
+// courier has the phases of a leg in which the drivers differ.
+type courier interface {
+	prepare() error
+	// copy leaves the machine whole on the destination, and running on neither host.
+	copy() error
+	// cancel undoes what it can of those two.
+	cancel()
+	// takeOver comes between the commit and the machine's resumption, and confirm after that.
+	takeOver()
+	confirm()
+}
+
 // Migrate copies active machines to another host. On success they run there,
 // as transient domains, and are off here. If it fails before m.Commit, none has
 // run there. If m.Commit fails, they are left paused on both. It removes no volume.
@@ -37,7 +49,9 @@ func (h *Host) Migrate(ctx context.Context, to Destination, m Migration) (Handov
 	}
 	mv := &move{Migration: m, from: h, to: destination, convoy: newConvoy(m.Machines, m.Progress)}
 	for i, machine := range m.Machines {
-		mv.legs = append(mv.legs, &leg{move: mv, index: i, machine: machine})
+		l := &leg{move: mv, index: i, machine: machine}
+		l.courier = h.driver().courier(l)
+		mv.legs = append(mv.legs, l)
 	}
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	mv.life = life
@@ -60,18 +74,19 @@ func (h *Host) Migrate(ctx context.Context, to Destination, m Migration) (Handov
 // run is a two-phase commit. Each step ends for all machines before the next
 // begins, which also lets their copies start together.
 func (mv *move) run() (Handover, error) {
-	mv.step(maxJobs, (*leg).prepare)
-	mv.step(len(mv.legs), (*leg).copy)
+	mv.step(maxJobs, courier.prepare)
+	mv.step(len(mv.legs), courier.copy)
 	if err := context.Cause(mv.wanted); err != nil {
-		mv.each((*leg).cancel)
+		mv.each(func(l *leg) { l.courier.cancel() })
 		return Handover{}, err
 	}
 	if err := mv.Commit(); err != nil {
 		// It may have taken effect all the same, so neither side may run.
 		return Handover{}, fmt.Errorf("commit the move: %w", err)
 	}
+	mv.each(func(l *leg) { l.courier.takeOver() })
 	mv.each((*leg).resume)
-	mv.each((*leg).confirm)
+	mv.each(func(l *leg) { l.courier.confirm() })
 	for _, l := range mv.legs {
 		if l.late != nil {
 			return mv.handover(), l.blame(l.late)
@@ -81,13 +96,13 @@ func (mv *move) run() (Handover, error) {
 }
 
 // step runs op for each machine, so many at a time, unless the move has failed.
-func (mv *move) step(width int, op func(*leg) error) {
+func (mv *move) step(width int, op func(courier) error) {
 	var g errgroup.Group
 	g.SetLimit(width)
 	for _, l := range mv.legs {
 		g.Go(func() error {
 			if mv.wanted.Err() == nil {
-				l.check(op(l))
+				l.check(op(l.courier))
 			}
 			return nil
 		})

@@ -131,7 +131,7 @@ func (l *leg) advise(err error) error {
 	switch {
 	case errors.Is(err, ErrSilent) || l.Route.Way == inventory.OverSSH:
 		return err
-	case mentions("failed to bind", "connection refused", "no route", "unreachable", "resolution failed"):
+	case mentions("failed to bind", "create socket", "unable to connect", "connection refused", "no route", "unreachable", "resolution failed"):
 		return fmt.Errorf("%w: check that the migration_address of %s is its own, and that %s can reach its ports 49152 to 49215",
 			err, l.to.config.Name, l.from.config.Name)
 	case l.Route.Way == inventory.OverTLS:

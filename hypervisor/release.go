@@ -19,7 +19,7 @@ func (h *Host) Release(ctx context.Context, uuid string) (int32, error) {
 	defer cancel()
 	var run int32
 	err := h.change(bounded, uuid, func(c *conn, d libvirt.Domain) error {
-		if err := c.unlessOff(d, c.endMigration(bounded, d)); err != nil {
+		if err := c.unlessOff(d, h.driver().release(bounded, c, d)); err != nil {
 			return err
 		}
 		s, err := c.status(d)
@@ -68,7 +68,7 @@ func (c *conn) abortMigration(d libvirt.Domain) {
 
 // endMigration aborts again and again: a job between two phases ignores it, and
 // ends only when the daemon sees that its client has gone.
-func (c *conn) endMigration(ctx context.Context, d libvirt.Domain) error {
+func endMigration(ctx context.Context, c *conn, d libvirt.Domain) error {
 	for {
 		if j, err := c.job(d); err != nil || !j.outgoing {
 			return err

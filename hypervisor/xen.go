@@ -24,7 +24,7 @@ const (
 // xenLacks is what no Xen host offers: libxl either lacks it, or keeps none of its state.
 var xenLacks = []inventory.Ability{
 	inventory.BootUEFI, inventory.BootSecure, inventory.EmulateTPM, inventory.Nest,
-	inventory.ReachAgent, inventory.MigrateLive, inventory.MigrateDisks,
+	inventory.ReachAgent, inventory.MigrateDisks, inventory.MigrateEmulated, inventory.MigrateTLS, inventory.ShareOpenDisks,
 }
 
 // probeXen completes the facts of a Xen host.
@@ -132,7 +132,17 @@ func growXen(c *conn, v libvirt.StorageVol, bytes uint64, flags libvirt.StorageV
 }
 
 func (c *conn) diskFiles(d libvirt.Domain) (files []string, err error) {
-	text, err := c.DomainGetXMLDesc(d, 0)
+	disks, err := c.disksOf(d, 0)
+	for _, disk := range disks {
+		if file := fileOf(disk); file != "" {
+			files = append(files, file)
+		}
+	}
+	return files, err
+}
+
+func (c *conn) disksOf(d libvirt.Domain, flags libvirt.DomainXMLFlags) ([]libvirtxml.DomainDisk, error) {
+	text, err := c.DomainGetXMLDesc(d, flags)
 	if err != nil {
 		return nil, err
 	}
@@ -140,12 +150,14 @@ func (c *conn) diskFiles(d libvirt.Domain) (files []string, err error) {
 	if err := def.Unmarshal(text); err != nil {
 		return nil, fmt.Errorf("read domain %s: %w", d.Name, err)
 	}
-	for _, disk := range def.Devices.Disks {
-		if disk.Source != nil && disk.Source.File != nil {
-			files = append(files, disk.Source.File.File)
-		}
+	return def.Devices.Disks, nil
+}
+
+func fileOf(disk libvirtxml.DomainDisk) string {
+	if disk.Source == nil || disk.Source.File == nil {
+		return ""
 	}
-	return files, nil
+	return disk.Source.File.File
 }
 
 func undefineXen(c *conn, d libvirt.Domain) error {

@@ -34,6 +34,12 @@ const (
 	MigrateLive Ability = "migrate a running guest"
 	// MigrateDisks is needed as well, unless the two hosts share their pool.
 	MigrateDisks Ability = "copy a running guest's disks"
+	// MigrateEmulated is needed as well for a machine that needs BootDisk or Emulate.
+	MigrateEmulated Ability = "migrate a running guest that has a boot loader or emulated devices"
+	// MigrateTLS is needed as well on a route that is OverTLS.
+	MigrateTLS Ability = "encrypt a migration with TLS"
+	// ShareOpenDisks lets a guest run on its new host before the old one has been cleared.
+	ShareOpenDisks Ability = "take over a disk that another host has open"
 )
 
 // Needs returns what a host must be able to do to give a machine these devices.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"time"
 
 	"vclab/hypervisor"
 	"vclab/internal/reconcile"
@@ -29,6 +31,9 @@ func (j *job) settle(ctx context.Context) error {
 func (j *job) land(ctx context.Context, prompt bool) error {
 	p := j.current()
 	home, move := j.hosts[p.Host], *p.Move
+	if err := j.clearAway(ctx, &p); err != nil {
+		return &stepError{reconcile.Step{Action: "settle the move of"}, err}
+	}
 	if move.Arrived && move.Has(inventory.Off) && len(move.Cargo) > 1 {
 		// Until the last is defined, the others' stamps must vouch for it. The next task restamps them.
 		p = p.InFlight()
@@ -75,6 +80,28 @@ func (j *job) land(ctx context.Context, prompt bool) error {
 		*stored, stored.Move = p, &move
 		stored.Land()
 	})
+}
+
+// slowestCopy bounds the wait for a copy that has outlived its controller, in bytes a second.
+const slowestCopy = 4 * inventory.MiB
+
+// clearAway ends the other host's domains, if the move is exclusive and that host is not dead. After the
+// commit they have the disks open. Before it they may be receiving a copy, which will yet stop the guests.
+func (j *job) clearAway(ctx context.Context, p *reconcile.Pod) error {
+	if !p.Move.Exclusive || len(j.task.Others) == 0 {
+		return nil
+	}
+	patience := time.Minute
+	for _, c := range p.Move.Cargo {
+		patience += time.Duration(p.ByID(c.Machine).Hardware.Size.Memory/slowestCopy) * time.Second
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := together(p.Move.Cargo, func(c reconcile.Cargo) error { return j.hosts[p.Away()].Undefine(ctx, p.ByID(c.Machine).UUID) })
+	if err != nil {
+		return fmt.Errorf("clear %s: %w", p.Away(), err)
+	}
+	return nil
 }
 
 // sweep clears the pod's strays from the task's other hosts.

@@ -24,6 +24,7 @@ func (pl *planner) embark(p *Pod, to string, drain bool) {
 			m.newDisk(pl.site, &t.Pod)
 		}
 	}
+	t.Pod.Move.Exclusive = t.Pod.Move.Shared && t.Pod.Move.inMemory() > 0 && !pl.Surveys[to].Facts.Can(inventory.ShareOpenDisks)
 	if t.Pod.Move.inMemory() > maxSending {
 		pl.hold(Hold{
 			Target: p.Target(), Host: p.Host, Reason: fmt.Sprintf("at most %d of its machines can move with their memory", maxSending),

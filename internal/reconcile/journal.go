@@ -21,6 +21,8 @@ type Move struct {
 	Drain bool            `json:"drain,omitempty"`
 	// Shared is set if the two hosts have one store, so that the machines keep their volumes.
 	Shared bool `json:"shared,omitempty"`
+	// Exclusive is set if the host that the pod does not end up on must be cleared before the move can be settled.
+	Exclusive bool `json:"exclusive,omitempty"`
 	// Rescue is set if From is dead.
 	Rescue  bool    `json:"rescue,omitempty"`
 	Arrived bool    `json:"arrived,omitempty"`

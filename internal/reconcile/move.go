@@ -139,8 +139,8 @@ func (v *view) misfit(p *Pod, to lab.Host, f *inventory.Facts) string {
 		m := &p.Machines[i]
 		switch d, defined := v.domain(p, m); {
 		case !defined || d.Power == inventory.Off:
-		case v.cannotSend(p, to.Name, f) != "":
-			return v.cannotSend(p, to.Name, f) + remedy
+		case v.cannotSend(p, m, to, f) != "":
+			return v.cannotSend(p, m, to, f) + remedy
 		case to.Accel != v.hosts[p.Host].Accel:
 			return fmt.Sprintf("it runs %s, not %s%s", to.Accel, v.hosts[p.Host].Accel, remedy)
 		case m.CPUModel != "" && !slices.Contains(f.CPUModels, m.CPUModel):
@@ -153,14 +153,25 @@ func (v *view) misfit(p *Pod, to lab.Host, f *inventory.Facts) string {
 }
 
 // cannotSend says what either host's driver lacks for a move with memory.
-func (v *view) cannotSend(p *Pod, to string, theirs *inventory.Facts) string {
-	for _, a := range []inventory.Ability{inventory.MigrateLive, inventory.MigrateDisks} {
+func (v *view) cannotSend(p *Pod, m *Machine, to lab.Host, theirs *inventory.Facts) string {
+	route, _ := lab.Route(v.hosts[p.Host].Host, to) // bars reports the lack of one
+	needs := m.needs()
+	for _, c := range []struct {
+		ability inventory.Ability
+		needed  bool
+		because string
+	}{
+		{inventory.MigrateLive, true, ""},
+		{inventory.MigrateDisks, !v.shared(p, to.Name), ", and the two hosts do not share a store"},
+		{inventory.MigrateEmulated, slices.Contains(needs, inventory.BootDisk) || slices.Contains(needs, inventory.Emulate), ""},
+		{inventory.MigrateTLS, route.Way == inventory.OverTLS, ", and so needs ssh or a migration_address on both hosts, and no migration_tls"},
+	} {
 		switch ours := v.Surveys[p.Host].Facts; {
-		case a == inventory.MigrateDisks && v.shared(p, to):
-		case ours != nil && !ours.Can(a):
-			return p.Host + " cannot " + string(a)
-		case !theirs.Can(a):
-			return "it cannot " + string(a)
+		case !c.needed:
+		case ours != nil && !ours.Can(c.ability):
+			return p.Host + " cannot " + string(c.ability) + c.because
+		case !theirs.Can(c.ability):
+			return "it cannot " + string(c.ability) + c.because
 		}
 	}
 	return ""

@@ -19,6 +19,17 @@ func (pl *planner) land(p *Pod) {
 		}
 		pl.keepCopies(&t.Pod)
 	}
+	switch {
+	case !p.Move.Exclusive || away.doubt != nil && away.dead.Wish != "":
+	case away.doubt != nil:
+		pl.hold(Hold{
+			Target: p.Target(), Host: p.Host, Reason: "its move cannot be settled until " + away.Name + " answers",
+			Remedy: "if you have seen that it is off: vclab host dead " + away.Name,
+		})
+		return
+	default:
+		t.Others = []string{away.Name}
+	}
 	t.step(Land, "")
 	pl.add(&t)
 }
