@@ -44,8 +44,11 @@ func (c Cache) fetch(ctx context.Context, name string, src lab.Source) (File, er
 		return f, nil
 	}
 
-	f, err := c.download(ctx, name, src, part.file)
+	f, err := c.download(ctx, name, src, c.sparse(part.file))
 	if err != nil {
+		return File{}, err
+	}
+	if err := part.file.Truncate(int64(f.Size)); err != nil {
 		return File{}, err
 	}
 	if err := part.keep(); err != nil {

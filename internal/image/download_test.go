@@ -72,6 +72,15 @@ func TestADamagedCopyAndAKilledDownloadAreReplaced(t *testing.T) {
 	holdsDisk(t, path)
 }
 
+func TestADownloadLeavesRoomForTheLedger(t *testing.T) {
+	spec := tiny(serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(holedDisk) }), sum(holedDisk))
+	_, err := Cache{Dir: t.TempDir(), spare: 1 << 60}.Resolve(t.Context(), spec)
+	fails(t, err, "make room")
+	if data, err := os.ReadFile(resolve(t, Cache{Dir: t.TempDir()}, spec).Disk.Path); !bytes.Equal(data, holedDisk) {
+		t.Errorf("a disk that ends in zeros became %d other bytes: %v", len(data), err)
+	}
+}
+
 func TestASlowDownloadIsNotAStalledOne(t *testing.T) {
 	url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		for i := range 32 {

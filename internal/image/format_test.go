@@ -75,6 +75,7 @@ func TestUnusableDisksAreRefusedWithARemedy(t *testing.T) {
 		"create -f vhdx out 1M":                   "qemu-img convert -f vhdx",
 		"create -f vpc out 1M":                    "qemu-img convert -f vpc",
 		"create -f vpc -o subformat=fixed out 1M": "qemu-img convert -f vpc",
+		"create -f parallels out 1M":              "qemu-img convert -f parallels",
 		"create -f qed out 1M":                    "qemu-img convert -f qed",
 		"create -f qcow out 1M":                   "qemu-img convert -f qcow ",
 	} {
@@ -89,6 +90,8 @@ func TestWhatIsNoDiskIsRefused(t *testing.T) {
 	}
 	for content, want := range map[string]string{
 		"":                        "empty",
+		"\x04\x22\x4d\x18":        "lz4 -dc",
+		"Rar!\x1a\x07\x01":        "unrar",
 		"hello":                   "too few",
 		zipped.String():           "gunzip",
 		"\xfd7zXZ\x00":            "xz -dc",

@@ -2,6 +2,7 @@ package image
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -26,6 +27,10 @@ type sparseFile struct {
 	spare  inventory.Bytes
 	offset int64
 	err    error
+}
+
+func (c Cache) sparse(file *os.File) *sparseFile {
+	return &sparseFile{file: file, spare: cmp.Or(c.spare, defaultSpare)}
 }
 
 func (s *sparseFile) Write(p []byte) (int, error) {

@@ -119,7 +119,7 @@ func (c Cache) unpack(ctx context.Context, name string, p packing, from io.Reade
 	}
 	defer func() { _ = plain.Close() }()
 	limit := cmp.Or(c.maxUnpacked, defaultMaxUnpacked)
-	out := &sparseFile{file: to, spare: cmp.Or(c.spare, defaultSpare)}
+	out := c.sparse(to)
 	f, err := c.hash(ctx, name, io.TeeReader(io.LimitReader(plain, int64(limit)+1), out), 0)
 	switch {
 	case out.err != nil || ctx.Err() != nil:
@@ -133,5 +133,8 @@ func (c Cache) unpack(ctx context.Context, name string, p packing, from io.Reade
 }
 
 func unreadable(err error) error {
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return errors.New("it takes too much memory to unpack here; unpack it with: zstd -dc --long=31 FILE > disk.img")
+	}
 	return fmt.Errorf("the file is damaged or cut short (%w); download it again", err)
 }

@@ -65,6 +65,17 @@ func TestAnUnpackingThatCannotFinishLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestALongZstdWindowIsNotCalledDamage(t *testing.T) {
+	cmd := exec.Command("zstd", "-c", "--long=28")
+	cmd.Stdin = bytes.NewReader(rawDisk)
+	long, err := cmd.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = Cache{Dir: t.TempDir()}.Resolve(t.Context(), tiny(write(t, filepath.Join(t.TempDir(), "disk"), long), ""))
+	fails(t, err, "zstd -dc --long")
+}
+
 func TestWhatWasCompressedIsCheckedLikeAnyDisk(t *testing.T) {
 	for want, disk := range map[string][]byte{
 		"qemu-img convert -f vmdk": qemuImg(t, "create -f vmdk out 1M"),
