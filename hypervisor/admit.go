@@ -34,11 +34,12 @@ func sshRules(nic NIC) []libvirtxml.NWFilterEntry {
 // AdmitSSH lets the host log in to the guest behind an uplink card, until the next Connect.
 // No card has these rules from the first: they would slow every start by a sixth.
 func (h *Host) AdmitSSH(ctx context.Context, nic NIC) error {
-	filtering, err := h.Run(ctx, "cat /proc/sys/net/bridge/bridge-nf-call-iptables 2>/dev/null || true")
+	// The login may print things of its own.
+	out, err := h.Run(ctx, `echo "filtering=$(cat /proc/sys/net/bridge/bridge-nf-call-iptables 2>/dev/null)"`)
 	if err != nil {
 		return err
 	}
-	if strings.TrimSpace(filtering) == "0" {
+	if strings.Contains(out, "filtering=0") {
 		return errors.New("br_netfilter is turned off there, so a guest that could answer the host could also call it: sysctl -w net.bridge.bridge-nf-call-iptables=1")
 	}
 	return h.work(ctx, func(c *conn) error {

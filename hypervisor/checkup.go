@@ -3,9 +3,13 @@ package hypervisor
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/netip"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/digitalocean/go-libvirt"
@@ -21,6 +25,9 @@ func (h *Host) Login() (local bool, err error) {
 	return e.transport == "unix", err
 }
 
+// ErrNoKnock means that the host's login did not get as far as connecting, so nothing is known of the address.
+var ErrNoKnock = errors.New("the login could not try it")
+
 // Knock connects from the host to an address, and waits for a first byte until ctx ends.
 // Unlike Reach it shares no login, since only the ssh that logged in hears why a connection failed.
 func (h *Host) Knock(ctx context.Context, address string) error {
@@ -30,7 +37,7 @@ func (h *Host) Knock(ctx context.Context, address string) error {
 	}
 	var stream io.ReadCloser
 	if login.transport == "ssh" {
-		stream, err = login.runSSH("", "-o", "ControlPath=none", "-o", "LogLevel=INFO", "-W", address)
+		stream, err = login.runSSH("", slices.Concat(tellWhy, []string{"-o", "ControlPath=none", "-W", address})...)
 	} else {
 		stream, err = login.dialFrom(ctx, address)
 	}
@@ -41,6 +48,9 @@ func (h *Host) Knock(ctx context.Context, address string) error {
 	defer hangUp()
 	defer context.AfterFunc(ctx, hangUp)()
 	_, err = stream.Read(make([]byte, 1))
+	if said, ok := errors.AsType[*refusal](err); ok && !strings.Contains(said.reason, "open failed: connect failed") {
+		err = fmt.Errorf("%w: %w", ErrNoKnock, err)
+	}
 	return cmp.Or(ctx.Err(), err)
 }
 

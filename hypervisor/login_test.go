@@ -117,6 +117,20 @@ func TestRealSSHD(t *testing.T) {
 		observe(t, open(t, strings.Replace(uri, "@h1", "@inner", 1)+"&proxy=native&mode=legacy", 30*time.Second), hypervisor.Query{})
 	})
 
+	t.Run("AFailedForwardGivesItsOwnReasonHoweverQuietSSHIs", func(t *testing.T) {
+		swap(t, filepath.Join(files, "config"), func(old string) string { return old + "LogLevel ERROR\n" })
+		h := open(t, uri, 30*time.Second)
+		for address, want := range map[string]string{"127.0.0.1:9": "Connection refused", "224.0.0.1:9": "can reach that address"} {
+			stream, err := h.Reach(t.Context(), address)
+			must(t, err)
+			_, err = stream.Read(make([]byte, 1))
+			if wantError(t, address, err, want); strings.Contains(fmt.Sprint(err), "AllowTcpForwarding") {
+				t.Errorf("%s gave %v", address, err)
+			}
+			must(t, stream.Close())
+		}
+	})
+
 	t.Run("LargeImageIsCheckedAsItGoes", func(t *testing.T) {
 		data := make([]byte, 32<<20)
 		_, _ = rand.Read(data)

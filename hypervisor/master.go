@@ -23,6 +23,9 @@ const keepMaster = `exec 3<&0
 { read -r _ <&3; rm -rf "$0"; kill 0; } >/dev/null 2>&1 &
 exec "$@" </dev/null 3<&-`
 
+// tellWhy overrides a quieter level in the user's configuration, at which ssh keeps to itself why a forward failed.
+var tellWhy = []string{"-o", "LogLevel=INFO"}
+
 // masters are a host's SSH logins, each shared by several connections.
 type masters struct {
 	// turn is held while logging in, so that those who come meanwhile share the result.
@@ -53,12 +56,16 @@ func (e endpoint) shareSSH(ctx context.Context, script string, options ...string
 	if err != nil {
 		return nil, err
 	}
+	var joined int
+	if m.process != nil {
+		joined = m.process.stderr.mark()
+	}
 	t, err := e.runSSH(script, slices.Concat(m.options, options)...)
 	if err != nil {
 		e.masters.leave(m)
 		return nil, err
 	}
-	t.master, t.leave = m.process, sync.OnceFunc(func() { e.masters.leave(m) })
+	t.master, t.joined, t.leave = m.process, joined, sync.OnceFunc(func() { e.masters.leave(m) })
 	return t, nil
 }
 
@@ -76,6 +83,7 @@ func (ms *masters) join(ctx context.Context, e endpoint) (*master, error) {
 	if m := ms.vacancy(destination); m != nil {
 		return m, nil
 	}
+	ms.retireIf((*master).ended)
 	m := &master{destination: destination, sessions: 1}
 	if err := m.logIn(ctx, e); err != nil {
 		m.close()
@@ -93,7 +101,7 @@ func (ms *masters) vacancy(destination string) *master {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
 	for _, m := range ms.open {
-		if m.destination == destination && (m.process == nil || m.sessions < maxSessions && !isClosed(m.process.exited)) {
+		if m.destination == destination && (m.process == nil || m.sessions < maxSessions && !m.ended()) {
 			m.sessions++
 			return m
 		}
@@ -113,10 +121,19 @@ func (ms *masters) leave(m *master) {
 
 // retire lets each login end with its last session. One to a host that went
 // silent may be dead without knowing it, or may still carry a move.
-func (ms *masters) retire() {
+func (ms *masters) retire() { ms.retireIf(func(*master) bool { return true }) }
+
+func (ms *masters) retireIf(due func(*master) bool) {
+	var kept, unused []*master
 	ms.mu.Lock()
-	unused := slices.DeleteFunc(ms.open, func(m *master) bool { return m.sessions > 0 })
-	ms.open = nil
+	for _, m := range ms.open {
+		if !due(m) {
+			kept = append(kept, m)
+		} else if m.sessions == 0 {
+			unused = append(unused, m)
+		}
+	}
+	ms.open = kept
 	ms.mu.Unlock()
 	for _, m := range unused {
 		m.close()
@@ -147,7 +164,7 @@ func (m *master) logIn(ctx context.Context, e endpoint) (err error) {
 		return err
 	}
 	socket := filepath.Join(m.dir, "ssh")
-	argv := e.sshCommand("", slices.Concat(m.options, []string{"-N", "-S", socket, "-o", "ControlMaster=yes", "-o", "ControlPersist=no"})...)
+	argv := e.sshCommand("", slices.Concat(m.options, tellWhy, []string{"-N", "-S", socket, "-o", "ControlMaster=yes", "-o", "ControlPersist=no"})...)
 	if m.process, err = e.startTunnel(append([]string{"sh", "-c", keepMaster, m.dir}, argv...)); err != nil {
 		return err
 	}
@@ -162,6 +179,8 @@ func (m *master) logIn(ctx context.Context, e endpoint) (err error) {
 	}
 	return context.Cause(ctx)
 }
+
+func (m *master) ended() bool { return m.process != nil && isClosed(m.process.exited) }
 
 func (m *master) close() {
 	if m.process != nil {

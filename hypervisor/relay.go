@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -88,18 +90,25 @@ func (r *relay) listen(ctx context.Context, login endpoint) (err error) {
 		return err
 	}
 	// cat ends with our end of its input, even if we are killed. A shared master would keep the port open.
-	r.inbound, err = login.runSSH("exec cat", "-o", "ControlPath=none", "-o", "LogLevel=INFO", "-o", "ExitOnForwardFailure=yes",
-		"-o", "ClearAllForwardings=no", "-R", loopback+":0:"+socket)
+	// The user's own forwards cannot be cleared without ours, and fail if their ports are in use.
+	r.inbound, err = login.runSSH("exec cat", slices.Concat(tellWhy, []string{
+		"-o", "ControlPath=none", "-o", "RemoteCommand=none", "-o", "ExitOnForwardFailure=no", "-o", "ClearAllForwardings=no",
+		"-R", loopback + ":0:" + socket,
+	})...)
 	if err != nil {
 		return err
 	}
 	for sleep(ctx, 5*time.Millisecond) {
-		if m := allocatedPort.FindStringSubmatch(r.inbound.stderr.String()); m != nil {
+		said := r.inbound.stderr.String()
+		if m := allocatedPort.FindStringSubmatch(said); m != nil {
 			r.entrance = net.JoinHostPort(loopback, m[1])
 			return nil
 		}
+		if strings.Contains(said, "remote port forwarding failed for listen port 0") {
+			return &refusal{login.explainSSH(printable(said))}
+		}
 		if isClosed(r.inbound.exited) {
-			return r.inbound.lastWords()
+			return r.inbound.failure()
 		}
 	}
 	return ctx.Err()
@@ -155,7 +164,12 @@ func (t *tunnel) CloseWrite() error { return t.WriteCloser.Close() }
 func (e endpoint) dialFrom(ctx context.Context, address string) (duplex, error) {
 	if e.transport == "ssh" {
 		// A login of its own keeps a guest's memory from queueing ahead of calls.
-		return e.runSSH("", "-W", address)
+		// As a master it would take with it another move's tunnel that had joined it.
+		t, err := e.runSSH("", slices.Concat(tellWhy, []string{"-o", "ControlMaster=no", "-W", address})...)
+		if err != nil {
+			return nil, err
+		}
+		return t, nil
 	}
 	c, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {

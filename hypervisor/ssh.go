@@ -93,6 +93,8 @@ type tunnel struct {
 	// master is the login that it shares, if that is ours, and leave gives up its place there.
 	master *tunnel
 	leave  func()
+	// joined marks what the master had said before then.
+	joined int
 }
 
 // dialSSH runs an ssh whose standard streams reach the daemon.
@@ -111,8 +113,9 @@ func (e endpoint) runSSH(script string, options ...string) (*tunnel, error) {
 func (e endpoint) startTunnel(argv []string) (*tunnel, error) {
 	t := &tunnel{login: e, exited: make(chan struct{}), stderr: tail{limit: 2048}, leave: func() {}}
 	t.cmd = exec.Command(argv[0], argv[1:]...)
-	// In a group of its own it outlives Ctrl-C, so that vclab can finish in order.
-	t.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	// In a session of its own it outlives Ctrl-C, so that vclab can finish in order. It also has
+	// no terminal, at which the ssh for a jump host would wait: BatchMode does not reach that one.
+	t.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 
 	// Not StdoutPipe: Wait would close that with replies still unread.
 	var childOut, childErr *os.File
@@ -165,18 +168,30 @@ func (t *tunnel) Write(p []byte) (int, error) {
 func (t *tunnel) lastWords() error {
 	select {
 	case <-t.exited:
+		if t.cmd.ProcessState.Success() {
+			return io.EOF // a banner or a warning is no reason
+		}
 	case <-time.After(500 * time.Millisecond):
 	}
 	said := t.stderr.String()
-	if t.master != nil && (isClosed(t.master.exited) || strings.Contains(said, "forwarding request failed")) {
-		// It speaks for all who share it, so only its latest line is about us.
-		theirs := strings.TrimSpace(t.master.stderr.String())
-		said += " " + theirs[strings.LastIndexByte(theirs, '\n')+1:]
+	if forward := strings.Contains(said, "forwarding request failed"); t.master != nil && (forward || isClosed(t.master.exited)) {
+		said += " " + latestLine(t.master.stderr.since(t.joined), forward)
 	}
 	if said = printable(said); said == "" {
 		return io.EOF
 	}
 	return &refusal{t.login.explainSSH(said)}
+}
+
+// latestLine picks from a master's words, which are for all who share it, the last
+// about a forwarded connection, or else the last about the login itself.
+func latestLine(said string, forward bool) (latest string) {
+	for line := range strings.Lines(said) {
+		if strings.Contains(line, ": open failed: ") == forward {
+			latest = line
+		}
+	}
+	return latest
 }
 
 // failure is lastWords for an ssh that should not have ended.
@@ -215,12 +230,18 @@ func (e endpoint) explainSSH(said string) string {
 		fix = "install your key with `ssh-copy-id " + e.sshTarget() + "`, and load it into ssh-agent if it has a passphrase"
 	case has("Could not resolve hostname"):
 		fix = "correct the host name"
-	case has("connect to host"):
+	case has("connect to host") && has("Connection refused"):
+		fix = "start sshd on the host, or correct the port"
+	case has("connect to host"), has("open failed: connect failed") && has("kex_exchange_identification"): // the second is a jump host's
 		fix = "check that the host is up, and that its sshd runs"
-	case has("open failed: connect failed"):
+	case has("open failed: connect failed: Connection refused"):
 		fix = "check that something listens at that address"
-	case has("forwarding failed"), has("administratively prohibited"):
+	case has("open failed: connect failed"):
+		fix = "check that the host can reach that address"
+	case has("remote port forwarding failed"), has("administratively prohibited"):
 		fix = "set AllowTcpForwarding to yes in the host's sshd_config"
+	case has("forwarding failed"), has("forwarding request failed"): // a quiet ssh does not say which
+		fix = "check that something listens at that address, and that the host's sshd_config has AllowTcpForwarding yes"
 	case has("-sock") && has("Permission denied"):
 		fix = "add the user to the libvirt group on the host"
 	case has("-sock"):

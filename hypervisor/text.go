@@ -13,11 +13,13 @@ type tail struct {
 	limit int
 	mu    sync.Mutex
 	data  []byte
+	total int
 }
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.total += len(p)
 	t.data = append(t.data, p[max(len(p)-t.limit, 0):]...)
 	t.data = t.data[max(len(t.data)-t.limit, 0):]
 	return len(p), nil
@@ -27,6 +29,20 @@ func (t *tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return string(t.data)
+}
+
+// mark is a place for since.
+func (t *tail) mark() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.total
+}
+
+// since returns what is kept of all that was written after a mark.
+func (t *tail) since(mark int) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.data[max(len(t.data)-(t.total-mark), 0):])
 }
 
 // take moves the oldest bytes into p.

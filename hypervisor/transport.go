@@ -44,7 +44,10 @@ func (e endpoint) dialSockets(ctx context.Context) (io.ReadWriteCloser, error) {
 	if e.session {
 		start = "start one with `libvirtd --daemon`, or correct the uri"
 	}
-	var problem error
+	var (
+		problem error
+		found   bool
+	)
 	for _, path := range e.sockets() {
 		c, err := new(net.Dialer).DialContext(ctx, "unix", path)
 		switch {
@@ -52,6 +55,7 @@ func (e endpoint) dialSockets(ctx context.Context) (io.ReadWriteCloser, error) {
 			return c, nil
 		case errors.Is(err, fs.ErrPermission):
 			return nil, fmt.Errorf("permission denied on %s: join the libvirt group (`sudo usermod -aG libvirt $USER`) and log in again", path)
+		case errors.Is(err, fs.ErrNotExist) && found: // what ails the other one says more
 		case errors.Is(err, fs.ErrNotExist):
 			problem = fmt.Errorf("no libvirt daemon has a socket at %s: %s", path, start)
 		case errors.Is(err, syscall.ECONNREFUSED):
@@ -63,13 +67,16 @@ func (e endpoint) dialSockets(ctx context.Context) (io.ReadWriteCloser, error) {
 		default:
 			problem = fmt.Errorf("cannot open %s: %w", path, rootCause(err))
 		}
+		found = found || !errors.Is(err, fs.ErrNotExist)
 	}
 	return nil, problem
 }
 
 func unreachable(address, transport string, err error) error {
-	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
 		return fmt.Errorf("cannot resolve %s: correct the host name in the uri", dns.Name)
+	} else if ok {
+		return fmt.Errorf("cannot resolve %s (%s): check this machine's DNS servers", dns.Name, dns.Err)
 	}
 	if errors.Is(err, syscall.ECONNREFUSED) {
 		return fmt.Errorf("nothing listens on %s: start libvirtd-%s.socket there (virtproxyd-%[2]s.socket with modular daemons), or use +ssh", address, transport)

@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -132,6 +133,40 @@ func TestUnreachableHostGivesCauseAndFix(t *testing.T) {
 	uri := "qemu://" + relay(t, tls.NewListener(loopback(t), stranger), socket, []byte{1}) + "/system?pkipath=" + dir
 	_, err := open(t, uri, 30*time.Second).Observe(t.Context(), hypervisor.Query{})
 	wantError(t, "a stranger's certificate", err, "unknown authority", "check both certificates")
+}
+
+func TestSSHCannotWaitAtTheTerminal(t *testing.T) {
+	out, err := open(t, sshURI(t, `echo $(($(ps -o sid= -p $$) - $$))`), 30*time.Second).Run(t.Context(), "true")
+	if out != "0\n" || err != nil {
+		t.Errorf("ssh shares our session: %q, %v", out, err)
+	}
+}
+
+func TestARefusedLoginIsNotARefusedKnock(t *testing.T) {
+	for said, tried := range map[string]bool{
+		"channel 0: open failed: connect failed: Connection refused":       true,
+		"ssh: connect to host h1 port 22: Connection refused":              false,
+		"channel 0: open failed: administratively prohibited: open failed": false,
+	} {
+		err := open(t, sshURI(t, "echo '"+said+"' >&2; exit 255"), 30*time.Second).Knock(t.Context(), "h2:49215")
+		if err == nil || errors.Is(err, hypervisor.ErrNoKnock) == tried {
+			t.Errorf("%s gave %v", said, err)
+		}
+	}
+}
+
+func TestABannerIsNoFailure(t *testing.T) {
+	stream, err := open(t, sshURI(t, `echo 'Authorised use only' >&2; echo data`), 30*time.Second).Reach(t.Context(), "guest:22")
+	must(t, err)
+	defer stream.Close()
+	if out, err := io.ReadAll(stream); string(out) != "data\n" || err != nil {
+		t.Errorf("got %q, %v", out, err)
+	}
+}
+
+func TestATalkativeLoginDoesNotHideThatBridgesAreUnfiltered(t *testing.T) {
+	uri := sshURI(t, `d=${0%/*}; echo 'echo 0' >"$d/cat"; chmod +x "$d/cat"; echo Welcome; for remote; do :; done; PATH=$d:$PATH sh -c "$remote"`)
+	wantError(t, "AdmitSSH", open(t, uri, 30*time.Second).AdmitSSH(t.Context(), uplinkCard(2)), "br_netfilter is turned off")
 }
 
 func TestAddressesLeaveOutLoopback(t *testing.T) {
