@@ -138,7 +138,7 @@ func (c *conn) explain(err error) error {
 	if cause := c.wire.err(); err != nil && cause != nil && !errors.Is(cause, errDiscarded) {
 		err = cause
 	}
-	return export(err)
+	return export(c.explainModular(err))
 }
 
 func noReply(within time.Duration) error {

@@ -39,12 +39,25 @@ func (h *Host) facts(ctx context.Context) (*inventory.Facts, error) {
 	if known == nil {
 		known = new(inventory.Facts)
 		// A daemon that has just started takes seconds to probe QEMU.
-		if err := h.await(ctx, func(c *conn) error { return h.probe(c, known) }); err != nil {
+		var noNetworks error
+		err := h.await(ctx, func(c *conn) error {
+			if !h.endpoint.session {
+				if noNetworks = c.probeNetworks(); lostDaemon(noNetworks) {
+					return noNetworks
+				}
+				known.Networks = noNetworks == nil
+			}
+			return h.probe(c, known)
+		})
+		if err != nil {
 			return nil, err
 		}
-		h.mu.Lock()
-		h.abilities = known
-		h.mu.Unlock()
+		// A modular daemon may be started at any time.
+		if absentDaemon(noNetworks) == "" {
+			h.mu.Lock()
+			h.abilities = known
+			h.mu.Unlock()
+		}
 	}
 	f := *known
 	f.Accels, f.MachineTypes, f.CPUModels = slices.Clone(f.Accels), slices.Clone(f.MachineTypes), slices.Clone(f.CPUModels)
@@ -68,11 +81,6 @@ func (h *Host) probe(c *conn, f *inventory.Facts) (err error) {
 	// This fails where QEMU is missing, which the empty Accels then explain.
 	if v, err := c.ConnectGetVersion(); err == nil {
 		f.Version = version(v)
-	}
-	if !h.endpoint.session {
-		_, noNetworks := c.ConnectNumOfNetworks()
-		_, noFilters := c.ConnectNumOfNwfilters()
-		f.Networks = noNetworks == nil && noFilters == nil
 	}
 	text, err := c.ConnectGetCapabilities()
 	if err != nil {

@@ -116,6 +116,9 @@ func (h *Host) run(ctx context.Context, limit time.Duration, patient func() bool
 	}
 	err = op(c)
 	done()
+	if mayHaveLostDaemon(err) {
+		c.discard()
+	}
 	err = c.explain(err)
 	h.release(c)
 	h.note(err)
