@@ -87,7 +87,8 @@ func (a *app) doctor(ctx context.Context, s *site, ledger control.Ledger, names 
 		if err != nil {
 			return err
 		}
-		out.Findings, out.Unchecked, out.Passed = append(out.Findings, proof.Findings...), append(out.Unchecked, proof.Unchecked...), list(proof.Passed)
+		out.Include(proof)
+		out.Passed = list(proof.Passed)
 	}
 	s.progress.clear()
 	var result error

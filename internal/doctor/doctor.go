@@ -17,8 +17,8 @@ import (
 type Evidence struct {
 	Site  lab.Site
 	Hosts []Host
-	// Knocks has what came of each attempt to reach a host's migration ports: "" if they are open.
-	Knocks map[Pair]string
+	// Knocks has what came of each attempt to reach a host's migration ports.
+	Knocks map[Pair]Knock
 	// Holds are those of a plan, and Faults what is wrong in lab.toml.
 	Holds  []reconcile.Hold
 	Faults []string
@@ -29,6 +29,13 @@ type Pair struct{ From, To string }
 
 func (p Pair) String() string { return p.From + " to " + p.To }
 
+// Knock is what came of trying a port. The zero value is an open one.
+type Knock struct {
+	Failure string
+	// Untried is set if it was the login that failed.
+	Untried bool
+}
+
 // Host is what is known of one host.
 type Host struct {
 	lab.Host
@@ -38,6 +45,8 @@ type Host struct {
 	Away      string
 	Addresses []netip.Addr
 	Subnets   []hypervisor.Subnet
+	// NoNetworks says why it cannot make networks, though a host of its kind should.
+	NoNetworks string
 	// Unlisted says why its libvirt networks are unknown.
 	Unlisted string
 	// Local is whether it is this machine. Without Inside, LoginFailure is empty if it has no login.
@@ -54,6 +63,8 @@ type Inside struct {
 	Skew time.Duration
 	// Routes include its own addresses.
 	Routes []Route
+	// Devices are its network devices, bridges included.
+	Devices []string
 	// BridgesUnfiltered is set if br_netfilter has been turned off.
 	BridgesUnfiltered bool
 	// Ports is the range for outgoing connections, or zero.
@@ -88,6 +99,15 @@ func (r *Report) find(check, subject, problem, fix string) {
 
 func (r *Report) skip(check, subject, why, fix string) {
 	r.Unchecked = merge(r.Unchecked, check, subject, why, fix)
+}
+
+// Include adds what a Trial showed, and drops the doubts about moves that it settled.
+func (r *Report) Include(p Proof) {
+	for i, f := range r.Unchecked {
+		r.Unchecked[i].Subjects = slices.DeleteFunc(f.Subjects, func(s string) bool { return slices.Contains(p.Passed, Pass{f.Check, s}) })
+	}
+	r.Unchecked = slices.DeleteFunc(r.Unchecked, func(f Finding) bool { return len(f.Subjects) == 0 })
+	r.Findings, r.Unchecked = append(r.Findings, p.Findings...), append(r.Unchecked, p.Unchecked...)
 }
 
 func merge(all []Finding, check, subject, problem, fix string) []Finding {

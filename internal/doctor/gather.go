@@ -29,7 +29,7 @@ const firstMigrationPort, lastMigrationPort = 49152, 49215
 
 // Gather adds to a survey what the named hosts, or with no names all, can tell. It changes nothing.
 func Gather(ctx context.Context, c *control.Controller, in reconcile.Input, names []string) Evidence {
-	e := Evidence{Site: in.Site, Knocks: map[Pair]string{}}
+	e := Evidence{Site: in.Site, Knocks: map[Pair]Knock{}}
 	usages := reconcile.Usages(in)
 	for _, spec := range in.Site.Hosts {
 		if len(names) > 0 && !slices.Contains(names, spec.Name) {
@@ -55,10 +55,10 @@ func Gather(ctx context.Context, c *control.Controller, in reconcile.Input, name
 				conn := hypervisor.New(c.Config(in.Site, h.Host))
 				defer conn.Close()
 				h.examine(ctx, conn, c.Deadline)
-				h.knockAll(ctx, conn, c.Deadline, surveyed, func(to, failure string) {
+				h.knockAll(ctx, conn, c.Deadline, surveyed, func(to string, k Knock) {
 					mu.Lock()
 					defer mu.Unlock()
-					e.Knocks[Pair{h.Name, to}] = failure
+					e.Knocks[Pair{h.Name, to}] = k
 				})
 			})
 		}
@@ -67,11 +67,11 @@ func Gather(ctx context.Context, c *control.Controller, in reconcile.Input, name
 	return e
 }
 
-const insideScript = `PATH=$PATH:/usr/sbin:/sbin
-echo "time $(date +%s)"
-echo "bridges $(cat /proc/sys/net/bridge/bridge-nf-call-iptables 2>/dev/null)"
-echo "ports $(cat /proc/sys/net/ipv4/ip_local_port_range)"
-ip -4 -o route show table all | sed 's/^/route /'`
+// insideScript is one line, since csh as a login shell cannot pass on more.
+const insideScript = `PATH=$PATH:/usr/sbin:/sbin; echo; echo "time $(date +%s)"; ` +
+	`echo "bridges $(cat /proc/sys/net/bridge/bridge-nf-call-iptables 2>/dev/null)"; ` +
+	`echo "ports $(cat /proc/sys/net/ipv4/ip_local_port_range)"; ` +
+	`ls /sys/class/net | sed 's/^/device /'; ip -4 -o route show table all | sed 's/^/route /'`
 
 func (h *Host) examine(ctx context.Context, conn *hypervisor.Host, deadline time.Duration) {
 	var err error
@@ -79,6 +79,8 @@ func (h *Host) examine(ctx context.Context, conn *hypervisor.Host, deadline time
 		if h.Subnets, err = conn.Subnets(ctx); err != nil {
 			h.Unlisted = err.Error()
 		}
+	} else if err := conn.CheckNetworks(ctx); err != nil {
+		h.NoNetworks = err.Error()
 	}
 	local, noLogin := conn.Login()
 	// A socket can lead to another machine.
@@ -97,8 +99,8 @@ func (h *Host) examine(ctx context.Context, conn *hypervisor.Host, deadline time
 	if err != nil {
 		h.LoginFailure = err.Error()
 	} else if !local {
-		if failure := knock(ctx, conn, deadline, "127.0.0.1"); strings.Contains(failure, "prohibited") {
-			h.NoForwarding = "sshd forbids forwarding"
+		if k := knock(ctx, conn, deadline, "127.0.0.1"); k.Failure == forwardingForbidden {
+			h.NoForwarding = k.Failure
 		}
 	}
 }
@@ -126,6 +128,8 @@ func parseInside(out string, before, after time.Time) (*Inside, error) {
 		case "ports":
 			in.Ports[0], _ = strconv.Atoi(words[1])
 			in.Ports[1], _ = strconv.Atoi(words[2])
+		case "device":
+			in.Devices = append(in.Devices, words[1])
 		case "route":
 			if route, ok := parseRoute(words[1:]); ok {
 				in.Routes = append(in.Routes, route)
@@ -156,7 +160,7 @@ func parseRoute(words []string) (r Route, ok bool) {
 }
 
 // knockAll tries the migration ports of each host that h would send to directly.
-func (h *Host) knockAll(ctx context.Context, conn *hypervisor.Host, deadline time.Duration, hosts []Host, result func(to, failure string)) {
+func (h *Host) knockAll(ctx context.Context, conn *hypervisor.Host, deadline time.Duration, hosts []Host, result func(to string, k Knock)) {
 	var g errgroup.Group
 	g.SetLimit(4) // under sshd's MaxStartups
 	for _, to := range hosts {
@@ -172,27 +176,35 @@ func (h *Host) knockAll(ctx context.Context, conn *hypervisor.Host, deadline tim
 	_ = g.Wait() // none fails
 }
 
-// knock returns "" if a machine refuses a connection: nothing listens between
-// moves, so that is how an open port looks.
-func knock(ctx context.Context, from *hypervisor.Host, deadline time.Duration, machine string) string {
+const forwardingForbidden = "sshd forbids forwarding"
+
+func knock(ctx context.Context, from *hypervisor.Host, deadline time.Duration, machine string) Knock {
 	ctx, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
-	err := from.Knock(ctx, net.JoinHostPort(machine, strconv.Itoa(lastMigrationPort)))
+	return readKnock(from.Knock(ctx, net.JoinHostPort(machine, strconv.Itoa(lastMigrationPort))), deadline)
+}
+
+// readKnock takes a refusal for an open port, since nothing listens between moves.
+func readKnock(err error, deadline time.Duration) Knock {
 	if err == nil || errors.Is(err, io.EOF) {
-		return ""
+		return Knock{}
 	}
 	said := strings.ToLower(err.Error())
-	if strings.Contains(said, "connection refused") {
-		return ""
+	switch untried := errors.Is(err, hypervisor.ErrNoKnock); {
+	case untried && strings.Contains(said, "administratively prohibited"):
+		return Knock{forwardingForbidden, true}
+	case untried:
+		return Knock{err.Error(), true}
+	case strings.Contains(said, "connection refused"):
+		return Knock{}
+	case errors.Is(err, context.DeadlineExceeded):
+		return Knock{Failure: fmt.Sprintf("no reply within %s", deadline)}
 	}
 	// Without the address, so that pairs that share a cause get the same words.
-	for _, cause := range []string{"no route to host", "network is unreachable", "administratively prohibited", "name or service not known", "no such host"} {
+	for _, cause := range []string{"no route to host", "network is unreachable", "name or service not known", "no such host"} {
 		if strings.Contains(said, cause) {
-			return cause
+			return Knock{Failure: cause}
 		}
 	}
-	if ctx.Err() != nil {
-		return fmt.Sprintf("no reply within %s", deadline)
-	}
-	return err.Error()
+	return Knock{Failure: err.Error()}
 }

@@ -40,6 +40,7 @@ func Judge(e Evidence) Report {
 			up = append(up, h)
 			r.software(h)
 			r.space(h)
+			r.networks(h)
 			r.inside(h)
 			r.subnets(e, h)
 		}
@@ -87,6 +88,22 @@ func (r *Report) space(h Host) {
 		r.find("space", h.Name, fmt.Sprintf("pool %s has only %s free, and guests pause when it is full", h.Pool, h.Seen.Pool.Available), fix)
 	case u.Problem == "" && u.Promised.Disk+u.Foreign.Disk > u.Capacity.Disk:
 		r.find("space", h.Name, fmt.Sprintf("the disks in pool %s may grow to %s, and it has room for %s", h.Pool, u.Promised.Disk+u.Foreign.Disk, u.Capacity.Disk), fix)
+	}
+}
+
+func (r *Report) networks(h Host) {
+	if h.NoNetworks != "" {
+		problem, fix, told := strings.Cut(h.NoNetworks, ": start it")
+		if fix = "start it" + fix; !told {
+			fix = "install libvirt's network and nwfilter drivers, and restart the daemon"
+		}
+		r.find("network", h.Name, "it cannot make networks, so it takes no pod that has one: "+problem, fix)
+	}
+	for _, bridge := range h.Bridges {
+		if h.Inside != nil && h.Inside.Devices != nil && !slices.Contains(h.Inside.Devices, bridge) {
+			r.find("network", h.Name, fmt.Sprintf("it has no bridge %s, which lab.toml says it has", bridge),
+				"make the bridge in the host's network configuration, or take it out of the host's bridges")
+		}
 	}
 }
 

@@ -2,10 +2,14 @@ package doctor
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"net"
 	"net/netip"
+	"os/exec"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -22,7 +26,7 @@ var uplink = netip.MustParsePrefix("100.64.0.0/18")
 
 // healthy has three hosts, each with the site's uplink running.
 func healthy() Evidence {
-	e := Evidence{Site: lab.Site{Name: "cs", Uplink: lab.Uplink{Subnet: uplink}}, Knocks: map[Pair]string{}}
+	e := Evidence{Site: lab.Site{Name: "cs", Uplink: lab.Uplink{Subnet: uplink}}, Knocks: map[Pair]Knock{}}
 	own := reconcile.UplinkSwitch("cs", uplink)
 	for _, name := range []string{"a", "b", "c"} {
 		e.Hosts = append(e.Hosts, Host{
@@ -65,7 +69,11 @@ func TestEachCauseIsOneFinding(t *testing.T) {
 		"address":     {func(_ *Evidence, a *Host) { a.Addresses = []netip.Addr{part.Addr().Next()} }, "subnet: a"},
 		"network":     {func(_ *Evidence, a *Host) { a.Subnets[0] = hypervisor.Subnet{Bridge: "virbr1", Prefix: part} }, "subnet: a"},
 		"no way":      {func(_ *Evidence, a *Host) { a.URI, a.Inside = "qemu+tls://a/system", nil }, "move: a to b, a to c, b to a, c to a; login? a"},
-		"closed port": {func(e *Evidence, _ *Host) { direct(e); e.Knocks[Pair{"a", "b"}] = "no reply" }, "move: a to b; move? b to a"},
+		"closed port": {func(e *Evidence, _ *Host) { direct(e); e.Knocks[Pair{"a", "b"}] = Knock{Failure: "no reply"} }, "move: a to b; move? b to a"},
+		"no knock":    {func(e *Evidence, _ *Host) { direct(e); e.Knocks[Pair{"a", "b"}] = Knock{"denied", true} }, "move? a to b; move? b to a"},
+		"no filters":  {func(_ *Evidence, a *Host) { a.Seen.Facts.Networks, a.NoNetworks = false, "no driver" }, "network: a"},
+		"bridge":      {func(_ *Evidence, a *Host) { a.Bridges, a.Inside.Devices = []string{"br0"}, []string{"br0"} }, ""},
+		"no bridge":   {func(_ *Evidence, a *Host) { a.Bridges, a.Inside.Devices = []string{"br0"}, []string{"lo"} }, "network: a"},
 		"big lab": {func(e *Evidence, _ *Host) {
 			for _, id := range []string{"1", "2"} {
 				e.Holds = append(e.Holds, reconcile.Hold{Target: reconcile.Target{Lab: "big", Seat: id}, Refusal: placement.Refusal{{Host: "a"}}})
@@ -97,6 +105,43 @@ func TestASlowLoginIsNotTakenForSkew(t *testing.T) {
 		in, err := parseInside(out, time.Unix(1000, 0), time.Unix(1030, 0))
 		if err != nil || in.Skew != want || in.BridgesUnfiltered || in.Ports[1] != 60999 || fmt.Sprint(in.Routes) != "[{10.0.0.7/32 eth0}]" {
 			t.Errorf("at %d: got %+v, %v", clock, in, err)
+		}
+	}
+}
+
+func TestTheHostIsExaminedInOneLine(t *testing.T) {
+	out, err := exec.Command("sh", "-c", "printf Welcome; "+insideScript).Output()
+	if err != nil || strings.Contains(insideScript, "\n") {
+		t.Fatalf("%q: %v", insideScript, err)
+	}
+	if in, err := parseInside(string(out), time.Now(), time.Now()); err != nil || !slices.Contains(in.Devices, "lo") {
+		t.Errorf("got %+v, %v", in, err)
+	}
+}
+
+func TestOnlyTheDestinationsRefusalIsAnOpenPort(t *testing.T) {
+	untried := func(said string) error { return fmt.Errorf("%w: %s", hypervisor.ErrNoKnock, said) }
+	for err, want := range map[error]Knock{
+		syscall.ECONNREFUSED:                   {},
+		syscall.EHOSTUNREACH:                   {Failure: "no route to host"},
+		context.DeadlineExceeded:               {Failure: "no reply within 1s"},
+		untried("Connection refused"):          {"the login could not try it: Connection refused", true},
+		untried("administratively prohibited"): {forwardingForbidden, true},
+	} {
+		if got := readKnock(err, time.Second); got != want {
+			t.Errorf("%v: got %+v, want %+v", err, got, want)
+		}
+	}
+}
+
+func TestAMoveThatWasMadeIsNoLongerUnchecked(t *testing.T) {
+	var r Report
+	for _, pair := range []string{"a to b", "a to c"} {
+		r.skip("move", pair, "no login", "give one")
+	}
+	for _, c := range [][2]string{{"a to b", "[{move [a to c] no login give one}]"}, {"a to c", "[]"}} {
+		if r.Include(Proof{Passed: []Pass{{"move", c[0]}}}); fmt.Sprint(r.Unchecked) != c[1] {
+			t.Errorf("after %s: %v", c[0], r.Unchecked)
 		}
 	}
 }

@@ -71,13 +71,15 @@ func (r *Report) path(e Evidence, from, to Host) {
 		r.find("move", pair.String(), problem, fix)
 		return
 	}
-	failure, tried := e.Knocks[pair]
+	knock, tried := e.Knocks[pair]
 	switch {
 	case route.Way == inventory.OverSSH: // each login is judged with its host
 	case !tried && !from.Local:
 		r.skip("move", pair.String(), "the migration ports can be tried only from a login on the source", giveLogin+", or run vclab doctor --boot")
-	case failure != "":
-		r.find("move", pair.String(), "the destination's migration ports cannot be reached: "+failure,
+	case knock.Untried:
+		r.skip("move", pair.String(), "the migration ports could not be tried from the source: "+knock.Failure, "run vclab doctor --boot")
+	case knock.Failure != "":
+		r.find("move", pair.String(), "the destination's migration ports cannot be reached: "+knock.Failure,
 			fmt.Sprintf("open TCP ports %d to %d between the hosts, and check the destination's migration_address", firstMigrationPort, lastMigrationPort))
 	}
 }

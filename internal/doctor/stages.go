@@ -168,7 +168,7 @@ func (t *Trial) isolate(ctx context.Context) error {
 	s := step{Trial: t, pods: records.Pods}
 	t.each("isolation", func(i int, h Host) error {
 		if !h.Seen.Facts.Networks {
-			t.result.skip("isolation", h.Name, "it cannot make networks", "use its system daemon")
+			t.result.skip("isolation", h.Name, "it cannot make networks, so its guests had none", "only a QEMU host's system daemon can, with its network and nwfilter drivers")
 			return errNotTried
 		}
 		return s.apart(ctx, seat(i, "1"), seat(i, "2"))
@@ -226,9 +226,29 @@ func (t *Trial) save(ctx context.Context) error {
 	return nil
 }
 
+// cannotSend returns what a host's driver lacks to move the trial's guest while it runs, if anything.
+func (t *Trial) cannotSend(records reconcile.Records, from, to Host) inventory.Ability {
+	shared := slices.ContainsFunc(records.Hosts, func(h reconcile.HostRecord) bool {
+		return h.Name == from.Name && slices.Contains(h.Sharers, to.Name)
+	})
+	switch can := from.Seen.Facts.Can; {
+	case !can(inventory.MigrateLive):
+		return inventory.MigrateLive
+	case !shared && !can(inventory.MigrateDisks):
+		return inventory.MigrateDisks
+	case t.Image.Kernel == (lab.Source{}) && !can(inventory.MigrateEmulated):
+		return inventory.MigrateEmulated
+	}
+	return ""
+}
+
 // move sends a guest from each host to the next of its kind, so that each sends one and takes one.
 func (t *Trial) move(ctx context.Context) error {
 	t.Progress("moving between hosts")
+	records, err := t.Controller.Store.Records()
+	if err != nil {
+		return err
+	}
 	hosts, next := t.Evidence.Hosts, map[int]string{}
 	var intents []reconcile.Intent
 	for i, from := range hosts {
@@ -238,8 +258,8 @@ func (t *Trial) move(ctx context.Context) error {
 		case t.failed[from.Name]:
 		case at < 0:
 			t.result.skip("move", from.Name, "no other host of its kind passed", "name two such hosts")
-		case !from.Seen.Facts.Can(inventory.MigrateLive) || !from.Seen.Facts.Can(inventory.MigrateDisks):
-			t.result.skip("move", from.Name, "its driver cannot move a running guest with its disks", "try vclab move on a stopped pod")
+		case t.cannotSend(records, from, others[at]) != "":
+			t.result.skip("move", from.Name, "its driver cannot "+string(t.cannotSend(records, from, others[at])), "try vclab move on a stopped pod")
 		default:
 			next[i] = others[at].Name
 			t.spec.Labs[i].Pin = []string{from.Name, next[i]}
