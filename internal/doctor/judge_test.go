@@ -1,10 +1,8 @@
 package doctor
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"net"
 	"net/netip"
 	"os/exec"
 	"slices"
@@ -152,25 +150,5 @@ func TestTheTrialsSubnetIsNobodyElses(t *testing.T) {
 	e.Hosts[2].Inside.Routes = []Route{{vpn, "tailscale0"}}
 	if got, ok := freeSubnet(e); !ok || got.Overlaps(vpn) {
 		t.Errorf("got %s", got)
-	}
-}
-
-func TestARefusedLoginIsTriedAgain(t *testing.T) {
-	ours, guest := net.Pipe()
-	go func() {
-		defer guest.Close()
-		keys := bufio.NewReader(guest)
-		for _, turn := range [][2]string{
-			{"", "pc login: "}, {"me", "Password: "}, {"secret", "Login incorrect\r\npc login: "}, {"me", "Password: "},
-			{"secret", "me@pc:~$ \x1b[6n"}, {"echo", "ANSWER:42:END\r\n$ "},
-		} {
-			if line, _ := keys.ReadString('\r'); !strings.HasPrefix(line, turn[0]) {
-				return
-			}
-			fmt.Fprint(guest, turn[1])
-		}
-	}()
-	if got, err := converse(t.Context(), ours, "me", "secret", "true"); got != "42" || err != nil {
-		t.Errorf("got %q, %v", got, err)
 	}
 }

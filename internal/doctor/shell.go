@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"regexp"
@@ -12,15 +13,15 @@ import (
 // nudgeAfter is the silence after which Enter is pressed for a new prompt.
 const nudgeAfter = 15 * time.Second
 
-var (
-	escapes = regexp.MustCompile(`\x1b\[[0-9;?]*[a-zA-Z]|\r`)
-	// The quotes in the command keep its echo from matching.
-	answer = regexp.MustCompile(`(?s)ANSWER:(.*?):END`)
-)
+var escapes = regexp.MustCompile(`\x1b\[[0-9;?]*[a-zA-Z]|\r`)
 
 // converse runs a command at a serial console, logging in if it is asked to, and closes the console.
 // A login that is refused is tried again, since cloud-init sets the password late.
 func converse(ctx context.Context, console io.ReadWriteCloser, user, password, command string) (string, error) {
+	// A second prompt has the command typed twice, and that answer may come in the next conversation.
+	tag := rand.Text()[:6]
+	// The quotes in the command keep its echo from matching.
+	answer := regexp.MustCompile(`(?s)` + tag + `:(.*?):END`)
 	heard := make(chan string)
 	go func() {
 		defer close(heard)
@@ -62,7 +63,7 @@ func converse(ctx context.Context, console io.ReadWriteCloser, user, password, c
 		case strings.HasSuffix(screen, "assword: "):
 			typeLine(password)
 		case strings.HasSuffix(screen, "# "), strings.HasSuffix(screen, "$ "):
-			typeLine(`echo "ANS""WER:$(` + command + `):E""ND"`)
+			typeLine(`echo "` + tag + `"":$(` + command + `):E""ND"`)
 		}
 	}
 }
