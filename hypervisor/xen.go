@@ -19,6 +19,9 @@ const (
 	xenWeight = 256
 	// A guest cannot be saved early in its boot, so a save is tried again for a while.
 	xenSaveFor, xenSaveEvery = time.Minute, 2 * time.Second
+	// xenSettle is how long a guest gets to reconnect its devices, after it is loaded from a save or a migration.
+	xenSettle     = 5 * time.Second
+	xenWatchEvery = 100 * time.Millisecond
 )
 
 // xenLacks is what no Xen host offers: libxl either lacks it, or keeps none of its state.
@@ -62,12 +65,30 @@ func describeXen(h *Host, _ *conn, m Machine, dir string) (string, error) {
 	return xenDomainXML(m, h.accel(), dir)
 }
 
-// saveXen lets a paused domain run first: a Xen guest takes part in its own suspension.
-func saveXen(c *conn, d libvirt.Domain) error {
-	s, err := c.status(d)
-	if err == nil && s.is(libvirt.DomainPaused) {
-		err = c.DomainResume(d)
+// rouseXen readies a guest to be suspended, in which it takes part. Linux's disk driver crashes if that comes
+// while it is still reconnecting after the last time. libvirt shows only whether this run has had time enough.
+func rouseXen(c *conn, d libvirt.Domain) error {
+	// Counting looks, and not seconds, gives longer on a host that is slow to answer.
+	for range xenSettle / xenWatchEvery {
+		state, _, _, cpus, used, err := c.DomainGetInfo(d)
+		if err != nil {
+			return err
+		}
+		if libvirt.DomainState(state) == libvirt.DomainPaused {
+			if err := c.DomainResume(d); err != nil {
+				return err
+			}
+		}
+		if libvirt.DomainState(state) == libvirt.DomainShutoff || time.Duration(used) >= xenSettle*time.Duration(cpus) {
+			break
+		}
+		time.Sleep(xenWatchEvery)
 	}
+	return nil
+}
+
+func saveXen(c *conn, d libvirt.Domain) error {
+	err := rouseXen(c, d)
 	if err != nil {
 		return err
 	}
@@ -76,6 +97,10 @@ func saveXen(c *conn, d libvirt.Domain) error {
 			return err
 		}
 		dropPartialSave(c, d)
+		// libvirt leaves it suspended if it was the writing that failed.
+		if err := unsuspendXen(c, d); err != nil {
+			return fmt.Errorf("let it run on after its save failed: %w", err)
+		}
 		if time.Since(began) > xenSaveFor {
 			return fmt.Errorf("%w: its kernel must be running, and Domain-0 have room in /var/lib/libvirt", err)
 		}

@@ -87,3 +87,25 @@ func TestXenBootsDisksOnlyWithHVM(t *testing.T) {
 		}
 	}
 }
+
+func TestXenGuestArrivesWithoutItsWritableDisks(t *testing.T) {
+	m := xenMachine(func(m *Machine) { m.Kernel = "k" })
+	live, err := xenDomainXML(m, "xen", "/old")
+	if err != nil {
+		t.Fatal(err)
+	}
+	definition, later, err := xenArrival(live, m, "/new")
+	if err != nil || strings.Contains(definition, "qcow2") || strings.Contains(definition, "/old") || !strings.Contains(definition, "/new/seed") {
+		t.Errorf("got %v and %s", err, definition)
+	}
+	if len(later) != 2 || fileOf(later[0]) != "/new/d" || fileOf(later[1]) != "/new/data" {
+		t.Errorf("the disks for later are %+v", later)
+	}
+	m.Kernel = ""
+	if live, err = xenDomainXML(m, "xen", "/old"); err == nil {
+		_, _, err = xenArrival(live, m, "/new")
+	}
+	if !errors.Is(err, ErrUnsupported) {
+		t.Errorf("an HVM guest gave %v", err)
+	}
+}

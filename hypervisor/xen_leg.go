@@ -21,7 +21,6 @@ const (
 	xenStream = 2
 	// keeperChannel makes libxl start a QEMU for a guest that has no disks yet. It starts none for a disk that is added later.
 	keeperChannel = "vclab.keeper"
-	xenWatchEvery = 100 * time.Millisecond
 )
 
 // xenLeg takes one paravirtual machine between two Xen hosts that have one store.
@@ -142,6 +141,12 @@ func writable(d libvirtxml.DomainDisk) bool { return d.ReadOnly == nil }
 
 // copy leaves the machine suspended on the source, and paused on the destination.
 func (l *xenLeg) copy() error {
+	if err := rouseXen(l.source.conn, l.domain); err != nil {
+		return l.source.failed(err)
+	}
+	if l.wanted.Err() != nil {
+		return nil
+	}
 	err := l.send()
 	if errors.Is(err, errNotLive) {
 		if err = l.startOver(); err == nil {
@@ -176,12 +181,6 @@ var errNotLive = errors.New("the live copy broke off")
 func (l *xenLeg) send() error {
 	if err := l.openPassage(); err != nil {
 		return err
-	}
-	if !l.running {
-		// A guest takes part in its own suspension.
-		if err := l.source.DomainResume(l.domain); err != nil {
-			return l.source.failed(err)
-		}
 	}
 	performing, performed := context.WithCancel(l.life)
 	var watcher sync.WaitGroup
