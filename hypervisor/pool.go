@@ -147,7 +147,7 @@ func (p pool) measure(ref libvirt.StorageVol, q Query) (inventory.Volume, error)
 	v := inventory.Volume{Name: ref.Name}
 	_, capacity, allocation, err := p.StorageVolGetInfo(ref)
 	switch {
-	case is(err, libvirt.ErrNoStorageVol), v.Name == q.Marker && is(err, libvirt.ErrSystemError):
+	case is(err, libvirt.ErrNoStorageVol), v.Name == q.Marker && is(err, libvirt.ErrSystemError) && !lostDaemon(err):
 		return inventory.Volume{}, nil
 	case err != nil && p.wire.err() != nil:
 		return inventory.Volume{}, err
