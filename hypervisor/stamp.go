@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/xml"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/digitalocean/go-libvirt"
@@ -72,10 +73,30 @@ func (c *conn) stamp(d libvirt.Domain) (*inventory.Stamp, error) {
 	if is(err, libvirt.ErrOperationInvalid) { // transient
 		text, err = get(libvirt.DomainAffectCurrent)
 	}
+	if is(err, libvirt.ErrOperationInvalid) { // and not active either, as on a Xen host that it is migrating to
+		return c.stampInDefinition(d)
+	}
 	if err != nil {
 		return nil, ignore(err, libvirt.ErrNoDomainMetadata)
 	}
 	return parseStamp(text), nil
+}
+
+func (c *conn) stampInDefinition(d libvirt.Domain) (*inventory.Stamp, error) {
+	text, err := c.DomainGetXMLDesc(d, 0)
+	if err != nil {
+		return nil, err
+	}
+	for elements := xml.NewDecoder(strings.NewReader(text)); ; {
+		offset := elements.InputOffset()
+		token, _ := elements.Token()
+		if token == nil {
+			return nil, nil
+		}
+		if start, ok := token.(xml.StartElement); ok && start.Name.Space == stampNamespace {
+			return parseStamp(text[offset:]), nil
+		}
+	}
 }
 
 func uuidString(id libvirt.UUID) string { return uuid.UUID(id).String() }
