@@ -24,7 +24,6 @@ func TestExclusiveMoveClearsTheOtherHostFirstThroughCrashes(t *testing.T) {
 				w.share()
 				w.allLack(inventory.MigrateDisks, inventory.ShareOpenDisks)
 				w.bringUp(power)
-				serial := w.domain("a/1/x").serial()
 				w.fail = func(host, call string) error {
 					if left := w.hosts[map[string]string{"h1": "h2", "h2": "h1"}[host]].Domains(); call == "Release" && len(left) > 0 {
 						w.Errorf("after a crash at %d, %s ran the pod while the other host had %s", moment, host, left[0].Name)
@@ -34,7 +33,8 @@ func TestExclusiveMoveClearsTheOtherHostFirstThroughCrashes(t *testing.T) {
 				w.move("a/1", "h2")
 				_, crashed = w.applyCrashing(moment)
 				w.settle()
-				w.expectSameDisk(serial, "h2", power)
+				w.expectOn("a", "h2", 2, power)
+				w.idle()
 			})
 		}
 	}

@@ -192,8 +192,10 @@ func (p *Pod) expects(host, uuid string) bool {
 }
 
 // doomed is whether the pod's domains on a host are to be ended even if they are running.
+// The old copy of an exclusive move may be listed as running when it is only suspended.
 func (p *Pod) doomed(host string) bool {
-	return p.Move != nil && p.Move.Rescue && p.Move.From == host || slices.ContainsFunc(p.Strays, func(s Stray) bool { return s.Host == host && s.Shared })
+	return p.Move != nil && (p.Move.Rescue || p.Move.Exclusive && p.Move.Arrived) && p.Move.From == host ||
+		slices.ContainsFunc(p.Strays, func(s Stray) bool { return s.Host == host && s.Shared })
 }
 
 // located is a volume and its host.
