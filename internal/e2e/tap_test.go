@@ -92,23 +92,27 @@ func (s *site) tap() {
 		listener, err := net.Listen("unix", ts.socket(i))
 		must(s.t, err)
 		s.t.Cleanup(func() { listener.Close() })
-		daemon := strings.TrimPrefix(s.bed.URI(i), socketURI)
-		ts.relays.Go(func() {
-			for {
-				client, err := listener.Accept()
-				if err != nil {
-					return
-				}
-				ts.relays.Go(func() { ts.relay(i, client, daemon) })
-			}
-		})
+		ts.serve(i, listener, "unix", strings.TrimPrefix(s.bed.URI(i), socketURI))
 	}
 	s.taps = ts
 }
 
-func (ts *taps) relay(host int, client net.Conn, socket string) {
+// serve relays the listener's clients to a host's daemon, until the listener is closed.
+func (ts *taps) serve(host int, listener net.Listener, network, address string) {
+	ts.relays.Go(func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			ts.relays.Go(func() { ts.relay(host, client, network, address) })
+		}
+	})
+}
+
+func (ts *taps) relay(host int, client net.Conn, network, address string) {
 	defer client.Close()
-	daemon, err := net.Dial("unix", socket)
+	daemon, err := net.Dial(network, address)
 	if err != nil {
 		return
 	}

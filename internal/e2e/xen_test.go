@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,8 +13,11 @@ import (
 // setXenHost describes Xen host i as xI. Its accel follows from its URI.
 func (s *site) setXenHost(xen *testbed.Xen, i int) {
 	s.t.Helper()
-	s.set(fmt.Sprintf("hosts.x%d", i), fmt.Sprintf("uri = %q", xen.URI(i)), fmt.Sprintf(`labels = { name = "x%d" }`, i),
-		fmt.Sprintf(`migration_address = "10.78.0.%d"`, i), `reserve = { memory = "64MiB", disk = "1GiB" }`)
+	s.set(fmt.Sprintf("hosts.x%d", i), append(xenHostLines(i), fmt.Sprintf("uri = %q", xen.URI(i)))...)
+}
+
+func xenHostLines(i int) []string {
+	return []string{fmt.Sprintf(`labels = { name = "x%d" }`, i), fmt.Sprintf(`migration_address = "10.78.0.%d"`, i), `reserve = { memory = "64MiB", disk = "1GiB" }`}
 }
 
 // onlyXenGuest requires that Xen host i has one guest, running, and returns its name.
@@ -66,9 +68,7 @@ func TestOneSiteSpansSSHTLSAndXen(t *testing.T) {
 }
 
 func TestStoppedPodMovesBetweenXenHosts(t *testing.T) {
-	xen := testbed.UpXen(t, 2)
-	s := &site{t: t, dir: t.TempDir(), tables: map[string][]string{}}
-	s.setImage(source(filepath.Join(guest, "base.qcow2")))
+	xen, s := testbed.UpXen(t, 2), newXenSite(t)
 	s.setLab("intro", "seats = 1", "networks = []")
 	s.setXenHost(xen, 1)
 	s.vclab("apply")
@@ -79,7 +79,7 @@ func TestStoppedPodMovesBetweenXenHosts(t *testing.T) {
 
 	s.step("RunningItIsRefused", func(t *testing.T) {
 		run := xen.Virsh(1, "domid", name)
-		s.start("move", "intro/1", "x2").exits(1).says("cannot migrate a running guest")
+		s.start("move", "intro/1", "x2").exits(1).says("do not share a store", "shut the pod down to move it cold")
 		equal(t, "its run", xen.Virsh(1, "domid", name), run)
 	})
 

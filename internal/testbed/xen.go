@@ -68,6 +68,9 @@ func UpXen(t testing.TB, hosts int) *Xen {
 // URI returns the address of host i.
 func (x *Xen) URI(i int) string { return x.uris[i-1] }
 
+// Store returns this machine's folder for the pool shared.
+func (x *Xen) Store() string { return filepath.Join(x.bed.Dir, "shared") }
+
 // Guest returns the tiny guest's folder.
 func (x *Xen) Guest() string {
 	x.bed.t.Helper()
