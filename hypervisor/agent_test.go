@@ -39,6 +39,10 @@ func TestGuestWithAnAgent(t *testing.T) {
 		}
 	})
 
+	t.Run("CopyOfADiskInUseHasWhatWasJustWritten", func(t *testing.T) {
+		mirrors(t, h, m, func(command string) string { return bed.InGuest(1, m.Domain, command) }, func(command string) string { return inPool(bed, command) })
+	})
+
 	t.Run("ClockIsRightAfterAResume", func(t *testing.T) {
 		clock := func() time.Time {
 			seconds, err := strconv.ParseInt(bed.InGuest(1, m.Domain, "date +%s"), 10, 64)

@@ -157,6 +157,7 @@ func conform(t *testing.T, s subject) {
 	t.Run("MuteGuestIsNotReady", s.mute)
 	t.Run("VerifyReadsTheContent", s.verify)
 	t.Run("DiskIsReadAndPutBack", s.transfer)
+	t.Run("DiskIsCopiedInUseOrNot", s.copies)
 	t.Run("ReleaseNeverStarts", s.release)
 	t.Run("ShareLastsUntilAColdBoot", s.share)
 	t.Run("SilentHostIsNeverEmpty", s.silence)

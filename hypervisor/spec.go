@@ -72,6 +72,12 @@ type Overlay struct {
 	BaseFormat string // "qcow2" or "raw"
 }
 
+// Mirror is a copy of a disk that a domain is using. To has From's base, or none.
+type Mirror struct {
+	UUID, From string
+	To         Overlay
+}
+
 // Network is a libvirt network that vclab owns.
 type Network struct {
 	Name, UUID string

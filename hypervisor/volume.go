@@ -190,14 +190,21 @@ func (p pool) basePath(o Overlay) (string, error) {
 	return p.StorageVolGetPath(base.ref)
 }
 
-func (p pool) checkOverlay(v volume, basePath string) error {
+func (p pool) describe(v volume) (def libvirtxml.StorageVolume, err error) {
 	text, err := p.StorageVolGetXMLDesc(v.ref, 0)
 	if err != nil {
-		return err
+		return def, err
 	}
-	var def libvirtxml.StorageVolume
 	if err := def.Unmarshal(text); err != nil {
-		return fmt.Errorf("read volume %s: %w", v.ref.Name, err)
+		return def, fmt.Errorf("read volume %s: %w", v.ref.Name, err)
+	}
+	return def, nil
+}
+
+func (p pool) checkOverlay(v volume, basePath string) error {
+	def, err := p.describe(v)
+	if err != nil {
+		return err
 	}
 	qcow2 := def.Target != nil && def.Target.Format != nil && def.Target.Format.Type == "qcow2"
 	has := ""

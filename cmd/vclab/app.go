@@ -26,7 +26,7 @@ type app struct {
 	deadline       time.Duration
 	verbose        bool
 	json           bool
-	yes            bool
+	yes, force     bool
 	// zone is the site's, once that is known.
 	zone *time.Location
 }

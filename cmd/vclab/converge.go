@@ -21,11 +21,8 @@ func (s *site) converge(ctx context.Context, command string, wait func(control.H
 	if err != nil {
 		return control.Outcome{}, err
 	}
-	s.Report = func(p control.Progress) {
-		lock.Beat()
-		s.progress.applying(p)
-	}
-	outcome, err := s.Apply(ctx)
+	s.Report = s.progress.applying
+	outcome, err := s.ApplyUnder(ctx, lock)
 	s.progress.clear()
 	return outcome, errors.Join(err, lock.Release())
 }
@@ -80,9 +77,13 @@ func (a *app) carryOut(cmd *cobra.Command, intents []reconcile.Intent) (outcome 
 		s.Scope = append(s.Scope, records.Concerned(i)...)
 	}
 	wait := a.waitAloud()
-	outcome, err = s.converge(cmd.Context(), cmd.CommandPath(), func(h control.Holder) bool { return !s.settled(ids) && wait(h) })
+	var holds []reconcile.Hold
+	outcome, err = s.converge(cmd.Context(), cmd.CommandPath(), func(h control.Holder) (waiting bool) {
+		holds, waiting = s.pending(ids)
+		return waiting && wait(h)
+	})
 	if errors.Is(err, control.ErrLocked) {
-		return control.Outcome{ByAnother: true}, nil
+		return control.Outcome{ByAnother: true, Holds: holds}, nil
 	}
 	return outcome, err
 }
@@ -99,9 +100,10 @@ func wishes(wish reconcile.Wish, scope []reconcile.Target) []reconcile.Intent {
 // ask signs, dates and records intents.
 func (s *site) ask(intents []reconcile.Intent) ([]int64, error) {
 	intents = slices.Clone(intents)
+	now := s.Now()
 	for n := range intents {
 		i := &intents[n]
-		if i.At, i.By = s.Now(), who(); !i.Wish.Power() && !i.Stands() {
+		if i.At, i.By = now, who(); i.Until.IsZero() && !i.Wish.Power() && !i.Stands() {
 			i.Until = i.At.Add(approvalLife)
 		}
 	}
@@ -111,9 +113,16 @@ func (s *site) ask(intents []reconcile.Intent) ([]int64, error) {
 // approvalLife is how long a wish that acts once stands if the verb that made it is killed.
 const approvalLife = time.Hour
 
-func (s *site) settled(ids []int64) bool {
-	intents, err := s.Store.Intents()
-	return err == nil && !slices.ContainsFunc(intents, func(i reconcile.Intent) bool { return !i.Settled && slices.Contains(ids, i.ID) })
+// pending is whether the reconciler is still at work on some intents. If not, it returns what keeps it from going on.
+func (s *site) pending(ids []int64) (holds []reconcile.Hold, waiting bool) {
+	open, err := s.Store.Unsettled()
+	for _, id := range ids {
+		own, unsettled := open[id]
+		// What is only queued may yet have its turn while this reconciler lasts.
+		waiting = waiting || unsettled && !slices.ContainsFunc(own, func(h reconcile.Hold) bool { return !h.Queued })
+		holds = append(holds, own...)
+	}
+	return holds, waiting || err != nil
 }
 
 type statsJSON struct {
@@ -182,7 +191,8 @@ var pastTense = []struct {
 	word   string
 }{
 	{reconcile.SetAside, "set aside"}, {reconcile.Lend, "lent"}, {reconcile.Rescue, "given another host of their store"}, {reconcile.Reinstate, "given back"},
-	{reconcile.RestoreDisk, "given an earlier disk"}, {reconcile.PurgeDisk, "rid of an earlier disk"},
+	{reconcile.Snapshot, "copied into a snapshot"}, {reconcile.Forget, "rid of a snapshot"}, {reconcile.Revert, "taken back to a snapshot"},
+	{reconcile.Reset, "reset"}, {reconcile.Import, "imported"}, {reconcile.RestoreDisk, "given an earlier disk"}, {reconcile.PurgeDisk, "rid of an earlier disk"},
 	{reconcile.Create, "created"}, {reconcile.Renew, "given a fresh disk"}, {reconcile.Extend, "extended"}, {reconcile.Restore, "restored"}, {reconcile.Refit, "refitted"},
 	{reconcile.Rename, "renamed"}, {reconcile.Retire, "retired"}, {reconcile.Shutdown, "shut down"}, {reconcile.Save, "saved"},
 	{reconcile.PowerOff, "powered off"}, {reconcile.Purge, "purged"},

@@ -26,7 +26,7 @@ func (a *app) purgeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "purge [LAB[/SEAT[/MACHINE]]...]",
 		Short: "Destroy what has been in the trash for over 30 days",
-		Long: `Destroy retired machines and disks left behind by moves, for good. It lists them and asks first.
+		Long: `Destroy retired machines, and disks left by moves, resets and snapshots, for good. It lists them and asks first.
 No other verb destroys a disk.`,
 		Example: "  vclab purge --dry-run\n  vclab purge intro/3 --older-than 0 --yes",
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.purge(cmd, args, o) },
@@ -59,10 +59,10 @@ func (a *app) purge(cmd *cobra.Command, args []string, o purgeOptions) error {
 			}
 		}
 		for _, h := range remnants(ledger, scope) {
-			// A machine takes its earlier disks with it.
-			if s.Now().Sub(h.disk.Retired) >= o.olderThan || slices.ContainsFunc(doomed, func(d held) bool { return d.machine == h.machine && d.disk == nil }) {
+			// A machine takes its earlier disks and its snapshots with it.
+			if h.disk.Trashed() && s.Now().Sub(h.disk.Retired) >= o.olderThan || slices.ContainsFunc(doomed, func(d held) bool { return d.machine == h.machine && d.disk == nil }) {
 				doomed = append(doomed, h)
-			} else {
+			} else if h.disk.Trashed() {
 				recentDisks++
 			}
 		}
@@ -103,11 +103,14 @@ func (a *app) purge(cmd *cobra.Command, args []string, o purgeOptions) error {
 	return a.request(cmd, intents)
 }
 
+// attended is whether there is somebody to ask.
+func attended() bool { return isTerminal(os.Stdin) }
+
 func (a *app) confirm(ctx context.Context, question string) error {
 	if a.yes {
 		return nil
 	}
-	if !isTerminal(os.Stdin) {
+	if !attended() {
 		return errors.New("nothing was changed; there is no terminal to ask on, so confirm with --yes")
 	}
 	fmt.Fprint(a.stderr, question, " [y/N] ")

@@ -113,7 +113,7 @@ type held struct {
 	disk *reconcile.Remnant
 }
 
-// remnants returns the earlier disks of the machines that the targets cover.
+// remnants returns the earlier disks and the snapshots of the machines that the targets cover.
 func remnants(ledger control.Ledger, scope []reconcile.Target) []held {
 	var found []held
 	for _, h := range slices.Concat(selection(ledger, scope, false), selection(ledger, scope, true)) {
@@ -128,7 +128,7 @@ func remnants(ledger control.Ledger, scope []reconcile.Target) []held {
 // intent makes a wish about the machine, or the one about its earlier disk.
 func (h held) intent(ofMachine, ofDisk reconcile.Wish) reconcile.Intent {
 	if h.disk != nil {
-		return reconcile.Intent{Wish: ofDisk, Target: h.target(), Disk: h.disk.ID}
+		return reconcile.Intent{Wish: ofDisk, Target: h.target(), Name: h.disk.ID}
 	}
 	return reconcile.Intent{Wish: ofMachine, Target: h.target()}
 }

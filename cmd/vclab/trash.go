@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,7 +19,8 @@ func (a *app) trashCommand() *cobra.Command {
 		Use:   "trash",
 		Short: "List and restore retired machines",
 		Long: `A machine that leaves lab.toml is saved and retired, with its disk. Only purge destroys it.
-Putting its seat back in lab.toml restores it too. The disks that moves leave behind are here as well.`,
+Putting its seat back in lab.toml restores it too. The disks that moves, resets and imports leave behind
+are here as well. The trash is on the same hosts as the machines: it is not a backup.`,
 		Example: "  vclab trash list\n  vclab trash restore intro/3",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
@@ -27,23 +30,23 @@ Putting its seat back in lab.toml restores it too. The disks that moves leave be
 		Short:   "List retired machines, and disks left behind",
 		Example: "  vclab trash list intro",
 		RunE:    func(_ *cobra.Command, args []string) error { return a.trashList(args) },
-	}), a.changes(&cobra.Command{
+	}), a.swaps(&cobra.Command{
 		Use:   "restore LAB[/SEAT[/MACHINE]]... | ID",
-		Short: "Undo the last removal, or give a machine an earlier disk",
-		Long: `Undo the last removal of each seat named. What lab.toml no longer asks for is then kept
-until vclab trash add, or until it has been in lab.toml again and left it.
+		Short: "Undo the last removal or reset, or give a machine an earlier disk",
+		Long: `Undo the last removal, reset, import or snapshot restore of each seat named. What lab.toml no longer
+asks for is then kept until vclab trash add, or until it has been in lab.toml again and left it.
 
-A disk left behind by a move is restored only by its id. Its machine must be shut down,
-and the disk that it replaces goes to the trash.`,
+Any other disk is restored only by its id, and its machine must be shut down.
+Whatever a restored disk replaces goes to the trash.`,
 		Example: "  vclab trash restore intro/3",
 		Args:    arguments(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if disks, err := a.disksByID(args); err != nil {
 				return err
 			} else if len(disks) > 0 {
-				return a.request(cmd, []reconcile.Intent{disks[0].intent("", reconcile.WishRestoreDisk)})
+				return a.swap(cmd, "", []reconcile.Intent{disks[0].intent("", reconcile.WishRestoreDisk)})
 			}
-			return a.trashRequest(cmd, args, reconcile.WishRestore, "nothing of %s is in the trash to be restored by name; for a disk left by a move, give its id from vclab trash list", lastRemoved)
+			return a.trashRequest(cmd, args, "nothing of %s is in the trash to be restored by name; for a disk left by a move, give its id from vclab trash list", lastRemoved)
 		},
 	}), a.changes(&cobra.Command{
 		Use:     "add LAB[/SEAT[/MACHINE]]...",
@@ -51,7 +54,7 @@ and the disk that it replaces goes to the trash.`,
 		Example: "  vclab trash add intro/3",
 		Args:    arguments(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.trashRequest(cmd, args, reconcile.WishDiscard, "%s was not restored from the trash; to retire it, take it out of lab.toml", kept)
+			return a.trashRequest(cmd, args, "%s was not restored from the trash; to retire it, take it out of lab.toml", kept)
 		},
 	}))
 	return cmd
@@ -60,7 +63,7 @@ and the disk that it replaces goes to the trash.`,
 // disksByID returns the earlier disk that the arguments name, if they do.
 func (a *app) disksByID(args []string) (found []held, err error) {
 	err = a.withSite(a.open, func(_ *site, ledger control.Ledger) error {
-		found = slices.DeleteFunc(remnants(ledger, nil), func(h held) bool { return !slices.Contains(args, h.disk.ID) })
+		found = slices.DeleteFunc(remnants(ledger, nil), func(h held) bool { return !h.disk.Trashed() || !slices.Contains(args, h.disk.ID) })
 		if len(found) > 0 && len(args) > 1 {
 			return fmt.Errorf("%s is a disk's id; give it alone", found[0].disk.ID)
 		}
@@ -69,25 +72,44 @@ func (a *app) disksByID(args []string) (found []held, err error) {
 	return found, err
 }
 
-// lastRemoved returns the machines that each pod lost last.
-func lastRemoved(ledger control.Ledger, scope []reconcile.Target) []held {
-	found := slices.DeleteFunc(selection(ledger, scope, true), func(h held) bool { return h.machine.Purging })
+// lastRemoved asks for the machines, or their disks, that each pod lost last.
+func lastRemoved(ledger control.Ledger, scope []reconcile.Target) (intents []reconcile.Intent) {
+	lost := func(h held) (time.Time, reconcile.Wish) {
+		switch replaced := h.machine.Replaced(); {
+		case !h.machine.Live() && !h.machine.Purging:
+			return h.machine.Retired, reconcile.WishRestore
+		case h.machine.Live() && len(replaced) > 0 && !h.pod.Lent:
+			return replaced[0].Retired, reconcile.WishUndo
+		}
+		return time.Time{}, ""
+	}
+	found := slices.Concat(selection(ledger, scope, true), selection(ledger, scope, false))
 	last := map[string]time.Time{}
 	for _, h := range found {
-		if h.machine.Retired.After(last[h.pod.ID]) {
-			last[h.pod.ID] = h.machine.Retired
+		if at, _ := lost(h); at.After(last[h.pod.ID]) {
+			last[h.pod.ID] = at
 		}
 	}
-	return slices.DeleteFunc(found, func(h held) bool { return h.machine.Retired.Before(last[h.pod.ID]) })
+	for _, h := range found {
+		if at, wish := lost(h); wish != "" && !at.Before(last[h.pod.ID]) {
+			intents = append(intents, reconcile.Intent{Wish: wish, Target: h.target()})
+		}
+	}
+	return intents
 }
 
-func kept(ledger control.Ledger, scope []reconcile.Target) []held {
-	return slices.DeleteFunc(selection(ledger, scope, false), func(h held) bool { return !h.machine.Kept })
+func kept(ledger control.Ledger, scope []reconcile.Target) (intents []reconcile.Intent) {
+	for _, h := range selection(ledger, scope, false) {
+		if h.machine.Kept {
+			intents = append(intents, reconcile.Intent{Wish: reconcile.WishDiscard, Target: h.target()})
+		}
+	}
+	return intents
 }
 
-// trashRequest makes a wish about exactly the machines that pick finds now.
-func (a *app) trashRequest(cmd *cobra.Command, args []string, wish reconcile.Wish, none string, pick func(control.Ledger, []reconcile.Target) []held) error {
-	var machines []reconcile.Target
+// trashRequest makes the wishes that pick has, about exactly the machines that it finds now.
+func (a *app) trashRequest(cmd *cobra.Command, args []string, none string, pick func(control.Ledger, []reconcile.Target) []reconcile.Intent) error {
+	var intents []reconcile.Intent
 	err := a.withLedger(func(_ *site, ledger control.Ledger) error {
 		scope, err := targets(ledger, args)
 		for _, t := range scope {
@@ -95,16 +117,17 @@ func (a *app) trashRequest(cmd *cobra.Command, args []string, wish reconcile.Wis
 			if len(found) == 0 {
 				return fmt.Errorf(none, t)
 			}
-			for _, h := range found {
-				machines = append(machines, h.target())
-			}
+			intents = append(intents, found...)
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return a.request(cmd, wishes(wish, machines))
+	if slices.ContainsFunc(intents, func(i reconcile.Intent) bool { return i.Wish.Swaps() }) {
+		return a.swap(cmd, "Give %s their earlier disks?", intents)
+	}
+	return a.request(cmd, intents)
 }
 
 type trashJSON struct {
@@ -116,6 +139,8 @@ type trashJSON struct {
 	Domain  string    `json:"domain,omitempty"`
 	Volume  string    `json:"volume"`
 	Retired time.Time `json:"retired"`
+	// Why is what sent a disk there: "move", or the wish.
+	Why string `json:"why,omitempty"`
 }
 
 func (a *app) trashList(args []string) error {
@@ -124,21 +149,26 @@ func (a *app) trashList(args []string) error {
 		if err != nil {
 			return err
 		}
-		return a.printTrash(a.stdout, append(selection(ledger, scope, true), remnants(ledger, scope)...), a.json)
+		disks := slices.DeleteFunc(remnants(ledger, scope), func(h held) bool { return !h.disk.Trashed() })
+		return a.printTrash(a.stdout, append(selection(ledger, scope, true), disks...), a.json)
 	})
 }
 
 func (a *app) printTrash(w io.Writer, found []held, asJSON bool) error {
 	entries := []trashJSON{}
-	t := table{{"MACHINE", "HOST", "RETIRED", "EARLIER DISK", "VOLUME"}}
+	t := table{{"MACHINE", "HOST", "RETIRED", "EARLIER DISK", "LEFT BY", "VOLUME"}}
 	for _, h := range found {
 		m := h.machine
-		e, id := trashJSON{h.target(), m.ID, "machine", h.pod.Host, m.Domain, m.Disk, m.Retired}, ""
+		e, id := trashJSON{h.target(), m.ID, "machine", h.pod.Host, m.Domain, m.Disk, m.Retired, ""}, ""
 		if d := h.disk; d != nil {
-			e, id = trashJSON{h.target(), d.ID, "disk", d.Host, "", d.Disk, d.Retired}, d.ID
+			why := strings.TrimSpace(string(d.Discarded) + " " + d.Snapshot)
+			if !d.Trashed() {
+				why = "snapshot " + why
+			}
+			e, id = trashJSON{h.target(), d.ID, "disk", d.Host, "", d.Disk, d.Retired, cmp.Or(why, "move")}, d.ID
 		}
 		entries = append(entries, e)
-		t.add(e.String(), e.Host, a.moment(e.Retired), id, e.Volume)
+		t.add(e.String(), e.Host, a.moment(e.Retired), id, e.Why, e.Volume)
 	}
 	switch {
 	case asJSON:

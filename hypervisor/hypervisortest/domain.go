@@ -21,6 +21,8 @@ type Domain struct {
 
 	// Parts is what Share was told since its last cold boot or migration, if anything.
 	Parts int
+	// Mirroring is whether one of its disks is being copied.
+	Mirroring bool
 	// Clock is what its guest's clock was last set to.
 	Clock time.Time
 

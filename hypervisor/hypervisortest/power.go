@@ -12,6 +12,8 @@ import (
 // Guest says how a guest misbehaves. The zero Guest does not.
 type Guest struct {
 	NeverAnswers, IgnoresShutdown bool
+	// Agent is whether it can be flushed.
+	Agent bool
 	// Busy is how many processors it has kept busy since its run began.
 	Busy float64
 }
@@ -58,7 +60,7 @@ func (h *Host) Unpause(domain string, why inventory.Reason) {
 
 func (d *Domain) set(power inventory.Power, why inventory.Reason) {
 	if d.Power, d.Reason = power, why; !power.Active() {
-		d.Run = 0
+		d.Run, d.Mirroring = 0, false
 	}
 }
 
@@ -214,6 +216,9 @@ func (h *Host) Shutdown(ctx context.Context, uuid string) error {
 // Save stops an active domain and keeps its memory.
 func (h *Host) Save(ctx context.Context, uuid string) error {
 	return h.change(ctx, "Save", uuid, func(d *Domain) error {
+		if d.Mirroring {
+			return fmt.Errorf("domain %s has an active block job", d.Name)
+		}
 		if d.Power.Active() {
 			d.set(inventory.Saved, "")
 		}

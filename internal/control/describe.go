@@ -32,10 +32,11 @@ func fileVolume(site string, f image.File) string {
 }
 
 func overlay(site string, m *reconcile.Machine) hypervisor.Overlay {
-	return hypervisor.Overlay{
-		Volume: m.Disk, Size: m.Hardware.Size.Disk,
-		Base: fileVolume(site, m.Image.Disk), BaseFormat: m.Image.Format,
-	}
+	return diskOf(site, reconcile.Remnant{Disk: m.Disk, Size: m.Hardware.Size.Disk, Image: m.Image})
+}
+
+func diskOf(site string, r reconcile.Remnant) hypervisor.Overlay {
+	return hypervisor.Overlay{Volume: r.Disk, Size: r.Size, Base: fileVolume(site, r.Image.Disk), BaseFormat: r.Image.Format}
 }
 
 func network(s reconcile.Switch, subnet netip.Prefix) hypervisor.Network {

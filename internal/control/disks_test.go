@@ -137,7 +137,7 @@ func TestDataDiskThatAMoveLeftCanBeRestored(t *testing.T) {
 		d.host.Write(d.extras()[0], []byte("ruined"))
 		left := w.records().Pods[0].Machines[0].Left
 		i := slices.IndexFunc(left, func(r reconcile.Remnant) bool { return r.Data == "work" })
-		w.wish(reconcile.Intent{Wish: reconcile.WishRestoreDisk, Target: w.target("a/1/main"), Disk: left[i].ID})
+		w.wish(reconcile.Intent{Wish: reconcile.WishRestoreDisk, Target: w.target("a/1/main"), Name: left[i].ID})
 		w.settle()
 		w.expectThesis()
 		w.expectOn("a", "h2", 1, inventory.Off)

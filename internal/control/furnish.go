@@ -10,7 +10,6 @@ import (
 	"vclab/internal/image"
 	"vclab/internal/reconcile"
 	"vclab/internal/seed"
-	"vclab/internal/store"
 	"vclab/inventory"
 )
 
@@ -61,7 +60,11 @@ func (j *job) furnish(ctx context.Context, from, to *station, old, m *reconcile.
 			return 0, fmt.Errorf("copy the seed of %s: %w", m.Name, err)
 		}
 	}
-	if err := j.copyVariables(ctx, from, to, old, m, power); err != nil {
+	travelling := "" // with its memory
+	if power != inventory.Off {
+		travelling = old.NVRAM()
+	}
+	if err := j.copyVariables(ctx, from, to, old.Variables(), m.Variables(), travelling); err != nil {
 		return 0, err
 	}
 	put := func(volume string, as hypervisor.Overlay, inUse bool) error {
@@ -79,59 +82,4 @@ func (j *job) furnish(ctx context.Context, from, to *station, old, m *reconcile.
 		}
 	}
 	return sent, err
-}
-
-// maxVariables is several times the largest store of UEFI variables.
-const maxVariables = 8 * inventory.MiB
-
-// copyVariables copies a machine's UEFI variables, but for those that travel with its memory. It has none before its first start.
-func (j *job) copyVariables(ctx context.Context, from, to *station, old, m *reconcile.Machine, power inventory.Power) error {
-	for i, volume := range old.Variables() {
-		if power != inventory.Off && volume == old.NVRAM() {
-			continue
-		}
-		data, err := from.Seed(ctx, volume, maxVariables)
-		if err == nil {
-			err = to.PutSeed(ctx, m.Variables()[i], data)
-		}
-		if err != nil && !errors.Is(err, hypervisor.ErrNoVolume) {
-			return fmt.Errorf("copy the UEFI variables of %s: %w", m.Name, err)
-		}
-	}
-	return nil
-}
-
-func (j *job) copyDisk(ctx context.Context, from, to *station, volume string, as hypervisor.Overlay) (inventory.Bytes, error) {
-	file, length, err := from.Read(ctx, volume)
-	if err == nil {
-		defer file.Close()
-		progress := Copy{What: j.task.Pod.Target().String(), Host: to.name, Size: length}
-		defer j.meter.copying(Copy{What: progress.What, Host: to.name})
-		err = to.PutDisk(ctx, as, io.TeeReader(file, &tracker{&j.meter, progress}), length)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("copy disk %s: %w", volume, err)
-	}
-	return length, nil
-}
-
-// fetch gives a machine a copy of one of its earlier disks.
-func (j *job) fetch(ctx context.Context, s reconcile.Step) error {
-	p, f := j.current(), j.task.Fetch
-	m, from := *p.Machine(s.Machine), j.hosts[f.Host]
-	as := hypervisor.Overlay{Volume: f.As, Size: f.Size}
-	if m.Disk, m.Image = f.As, f.Image; f.Data == "" {
-		as = overlay(j.site, &m)
-	}
-	err := j.bring(ctx, from, j.host, f.Image, f.Files())
-	if err == nil {
-		_, err = j.copyDisk(ctx, from, j.host, f.Disk, as)
-	}
-	if err != nil {
-		return &stepError{reconcile.Step{Action: "restore a disk to"}, err}
-	}
-	return j.record(store.Kind(s.Action), s.Machine, f.ID, func(p *reconcile.Pod) {
-		j.done = append(j.done, s)
-		p.Fetched(p.Machine(s.Machine), f, j.Now())
-	})
 }

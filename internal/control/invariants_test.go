@@ -333,7 +333,9 @@ func (w *world) checkNoStrays() {
 				used[p.Host+volume] = true
 			}
 			for _, r := range m.Left {
-				used[r.Host+r.Disk] = true
+				for _, volume := range m.VolumesOf(r) {
+					used[r.Host+volume] = true
+				}
 			}
 			for _, n := range m.Hardware.NICs {
 				used[p.Host+n.Filter()], used[p.Host+p.Switch("default", n).Name] = true, true

@@ -54,8 +54,8 @@ func (j *job) run(ctx context.Context) error {
 			return j.settle(ctx)
 		case first == reconcile.Sweep:
 			return j.sweep(ctx)
-		case first == reconcile.RestoreDisk:
-			return j.fetch(ctx, steps[0])
+		case first == reconcile.CopyDisks:
+			return j.copyDisks(ctx)
 		}
 		n := 1
 		for n < len(steps) && steps[n].Action == steps[0].Action {
@@ -134,7 +134,11 @@ func (j *job) take(ctx context.Context, s reconcile.Step) error {
 			s.Action = reconcile.Save
 		}
 	case reconcile.Save:
-		err = j.host.Save(ctx, m.UUID)
+		err = j.save(ctx, m)
+	case reconcile.Quit:
+		err = j.quit(ctx, m)
+	case reconcile.EndCopy:
+		err = j.host.EndMirrors(ctx, m.UUID)
 	case reconcile.PowerOff:
 		err = j.host.PowerOff(ctx, m.UUID)
 	case reconcile.Scrap:
@@ -168,6 +172,7 @@ func (j *job) take(ctx context.Context, s reconcile.Step) error {
 		j.done = append(j.done, s)
 		p.Done(j.site, s)
 		if s.Action == reconcile.Save || s.Action == reconcile.Shutdown {
+			p.Machine(s.Machine).Boot.Flushed = m.Boot.Flushed
 			p.Vacate(j.Now())
 		}
 	})
@@ -233,21 +238,6 @@ func (j *job) connect(ctx context.Context, h *station, p *reconcile.Pod) error {
 		described[i].Expected = j.expected[h.name][described[i].Network.Subnet]
 	}
 	return j.inTurn(h, func() error { return h.Connect(ctx, described) })
-}
-
-// shutdown saves a guest that does not power off in time: forcing it off is for a person to ask.
-func (j *job) shutdown(ctx context.Context, m *reconcile.Machine) (detail string, err error) {
-	patience, cancel := context.WithTimeout(j.waits, j.task.ShutdownTimeout)
-	defer cancel()
-	switch err := j.host.Shutdown(patience, m.UUID); {
-	case err == nil:
-		return "", nil
-	case j.waits.Err() != nil:
-		return "", context.Cause(j.waits)
-	case patience.Err() == nil:
-		return "", err
-	}
-	return fmt.Sprintf("it did not power off within %s, and was saved", j.task.ShutdownTimeout), j.host.Save(ctx, m.UUID)
 }
 
 func (j *job) purge(ctx context.Context, m *reconcile.Machine) error {

@@ -42,10 +42,23 @@ type run struct {
 	outcome Outcome
 	// mishaps went wrong for good, so no plan holds them.
 	mishaps []reconcile.Hold
+	// told has the reasons that were last stored for each intent's being held.
+	told map[int64]string
 
 	wg    sync.WaitGroup
 	ended chan *job
 	seen  chan inventory.Host
+}
+
+// ApplyUnder is Apply, with signs of life for those who wait for the lock.
+func (c *Controller) ApplyUnder(ctx context.Context, lock *Lock) (Outcome, error) {
+	beating := *c
+	beating.Report = func(p Progress) {
+		if lock.Beat(); c.Report != nil {
+			c.Report(p)
+		}
+	}
+	return beating.Apply(ctx)
 }
 
 // Apply observes, plans and acts until nothing is left that it can do. The
@@ -61,7 +74,7 @@ func (c *Controller) Apply(ctx context.Context) (Outcome, error) {
 			answering: map[string]*station{}, addresses: map[string][]netip.Addr{},
 		},
 		in: c.input(records), stations: map[string]*station{}, trials: map[string]*trial{}, spans: map[batch][]sched.Span{},
-		ended: make(chan *job), seen: make(chan inventory.Host),
+		ended: make(chan *job), seen: make(chan inventory.Host), told: map[int64]string{},
 	}
 	r.hosts, r.in.Ended, r.in.Alive = r.stations, map[string]bool{}, map[string]time.Time{}
 	if err := c.Store.Upkeep(records.Labs, r.in.Now, c.Unattended); err != nil {
@@ -164,7 +177,7 @@ func (r *run) loop(ctx context.Context) error {
 	defer tick.Stop()
 	for {
 		if r.stale && !r.awaiting() {
-			if err := r.replan(ctx); err != nil {
+			if err := cmp.Or(r.replan(ctx), r.tell()); err != nil {
 				return err
 			}
 		}

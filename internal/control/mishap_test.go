@@ -88,7 +88,7 @@ func TestLoanCanTakeTheDiskThatAMoveLeftOnALivingHost(t *testing.T) {
 			w.settle()
 			loan := w.records().Pods[0]
 			w.ask(reconcile.WishShutdown, "a/1")
-			w.wish(reconcile.Intent{Wish: reconcile.WishRestoreDisk, Target: w.target("a/1/main"), Disk: loan.Machines[0].Left[0].ID})
+			w.wish(reconcile.Intent{Wish: reconcile.WishRestoreDisk, Target: w.target("a/1/main"), Name: loan.Machines[0].Left[0].ID})
 			w.settle()
 			living := w.hosts[loan.Host]
 			if all := living.Domains(); len(all) != 1 || (placed{Domain: all[0], host: living}).data() != work {

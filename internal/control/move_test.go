@@ -419,7 +419,7 @@ func TestDiskLeftByAMoveIsRestoredOrPurgedByItsID(t *testing.T) {
 			x := w.domain("a/1/x")
 			x.host.Write(x.Machine.Disk.Volume, []byte("later"))
 			old := w.records().Pods[0].Machines[0].Left[0]
-			w.wish(reconcile.Intent{Wish: reconcile.WishRestoreDisk, Target: x.target, Disk: old.ID})
+			w.wish(reconcile.Intent{Wish: reconcile.WishRestoreDisk, Target: x.target, Name: old.ID})
 			w.held("the machine is running")
 			w.ask(reconcile.WishShutdown, "a/1/x")
 			_, crashed = w.applyCrashing(moment)
@@ -429,7 +429,7 @@ func TestDiskLeftByAMoveIsRestoredOrPurgedByItsID(t *testing.T) {
 			if v, _ := w.hosts["h2"].Volume(left[1].Disk); len(left) != 2 || string(v.Data) != "later" {
 				w.Fatalf("the disk that it replaced is not in the trash: %+v", left)
 			}
-			w.wish(reconcile.Intent{Wish: reconcile.WishPurgeDisk, Target: x.target, Disk: old.ID})
+			w.wish(reconcile.Intent{Wish: reconcile.WishPurgeDisk, Target: x.target, Name: old.ID})
 			w.settle()
 			if _, there := w.hosts["h1"].Volume(old.Disk); there || fmt.Sprint(w.records().Pods[0].Machines[0].Left) != fmt.Sprint(left[1:]) {
 				w.Fatal("purge took too little or too much")

@@ -118,16 +118,14 @@ func (r *run) time(j *job) {
 	}
 }
 
-// conclude lists what is left undone.
-func (r *run) conclude() {
-	o := &r.outcome
+// holds lists what the run can take no further.
+func (r *run) holds() (holds []reconcile.Hold) {
 	for _, h := range r.plan.Holds {
 		if st := r.stations[h.Host]; st != nil && h.Target.Lab == "" && !st.rousedAt.IsZero() {
 			h.Detail = st.commandProblem()
 		}
-		o.Holds = append(o.Holds, h)
+		holds = append(holds, h)
 	}
-	o.Notes = append(o.Notes, r.plan.Notes...)
 	for _, task := range r.plan.Tasks {
 		t := r.trials[task.Pod.ID]
 		if !t.givenUp() {
@@ -141,8 +139,15 @@ func (r *run) conclude() {
 		if errors.As(t.err, &failed) && failed.step.Action == reconcile.Resume && !errors.Is(t.err, hypervisor.ErrSilent) {
 			h.Remedy += "; or give up its saved memory with vclab start --cold"
 		}
-		o.Holds = append(o.Holds, h)
+		holds = append(holds, h)
 	}
+	return holds
+}
+
+// conclude lists what is left undone.
+func (r *run) conclude() {
+	o := &r.outcome
+	o.Holds, o.Notes = r.holds(), append(o.Notes, r.plan.Notes...)
 	r.confine()
 	o.Holds = append(o.Holds, r.mishaps...)
 	slices.SortStableFunc(o.Holds, func(a, b reconcile.Hold) int { return a.Target.Compare(b.Target) })

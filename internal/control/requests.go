@@ -22,6 +22,12 @@ func (r *run) readIntents(ctx context.Context) error {
 	if len(fresh) == 0 {
 		return nil
 	}
+	// What failed for an earlier request is tried afresh for this one.
+	for id, t := range r.trials {
+		if at, ok := r.podAt[id]; ok && slices.ContainsFunc(fresh, func(i reconcile.Intent) bool { return i.Target.Overlaps(r.in.Pods[at].Target()) }) {
+			t.tasks, t.failures, t.err = 0, 0, nil
+		}
+	}
 	// One person's request must not wait for the end of another's.
 	for _, i := range fresh {
 		if len(r.in.Scope) > 0 {
@@ -49,5 +55,51 @@ func overtakes(i reconcile.Intent, t reconcile.Task) bool {
 	if len(t.Others) > 0 || i.OfHost() && (i.Host != t.Pod.Host || !t.Prime) {
 		return false
 	}
-	return i.Target.Overlaps(t.Pod.Target()) && (t.Prime || !i.Wish.Run() && i.Wish != reconcile.WishExtend)
+	patient := i.Wish.Run() || i.Wish.Borrows() || slices.Contains([]reconcile.Wish{reconcile.WishExtend, reconcile.WishSnapshot, reconcile.WishForget}, i.Wish)
+	return i.Target.Overlaps(t.Pod.Target()) && (t.Prime || !patient)
+}
+
+// tell stores what is in the way of the requests for which nothing more is being done, since their authors may be in another process.
+func (r *run) tell() error {
+	if r.stale || len(r.plan.Survey) > 0 || !slices.ContainsFunc(r.in.Intents, func(i reconcile.Intent) bool { return !i.Settled }) {
+		return nil
+	}
+	holds, working := r.holds(), []reconcile.Target{}
+	for id := range r.in.Busy {
+		working = append(working, r.in.Pods[r.podAt[id]].Target())
+	}
+	for _, t := range slices.Concat(r.plan.Tasks, r.plan.Deferred) {
+		if !r.trials[t.Pod.ID].givenUp() {
+			working = append(working, t.Pod.Target())
+		}
+	}
+	news := map[int64][]reconcile.Hold{}
+	for _, i := range r.in.Intents {
+		if i.Settled || !i.Target.In(r.in.Scope) {
+			continue
+		}
+		scope, reasons := r.in.Concerned(i), ""
+		var own []reconcile.Hold
+		if !r.in.Unread[i.Target.Lab] && !slices.ContainsFunc(working, func(t reconcile.Target) bool { return t.In(scope) }) {
+			own = bearing(holds, scope)
+		}
+		for _, h := range own {
+			reasons += h.Target.String() + h.Reason
+		}
+		if told, ok := r.told[i.ID]; told != reasons || !ok {
+			news[i.ID], r.told[i.ID] = own, reasons
+		}
+	}
+	if len(news) == 0 {
+		return nil
+	}
+	return r.Store.PutHolds(news)
+}
+
+// bearing returns the holds on some targets, after those of the hosts that they are about.
+func bearing(holds []reconcile.Hold, scope []reconcile.Target) []reconcile.Hold {
+	own := slices.DeleteFunc(slices.Clone(holds), func(h reconcile.Hold) bool { return h.Target.Seat == "" || !h.Target.In(scope) })
+	return append(slices.DeleteFunc(slices.Clone(holds), func(h reconcile.Hold) bool {
+		return h.Target.Lab != "" || !slices.ContainsFunc(own, func(o reconcile.Hold) bool { return o.Host == h.Host && h.Host != "" })
+	}), own...)
 }

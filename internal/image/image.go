@@ -1,7 +1,16 @@
 // Package image finds, downloads and checks the files that machines boot from.
 package image
 
-import "vclab/inventory"
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"hash"
+	"io"
+	"os"
+
+	"vclab/inventory"
+)
 
 // Image is an [images.NAME] table whose files have been read. Machines pin it
 // in the ledger, so its tags are a stored format.
@@ -30,13 +39,41 @@ func (i Image) Same(o Image) bool {
 	return i == o
 }
 
-// Files returns the disk, then the kernel and the initrd if there are any.
-func (i Image) Files() []File {
-	files := []File{i.Disk}
-	for _, f := range []File{i.Kernel, i.Initrd} {
+// Files returns the disk, the kernel and the initrd, of those that it has. A machine that was imported has no Disk.
+func (i Image) Files() (files []File) {
+	for _, f := range []File{i.Disk, i.Kernel, i.Initrd} {
 		if f.SHA256 != "" {
 			files = append(files, f)
 		}
 	}
 	return files
 }
+
+var errDigest = errors.New("its content is not what its checksum says")
+
+// Open returns a reader of the file that fails, in place of its last bytes, unless all of it was as its digest says.
+func (f File) Open() (io.ReadCloser, error) {
+	file, err := os.Open(f.Path)
+	if err != nil {
+		return nil, err
+	}
+	return &checked{file: file, want: f, digest: sha256.New()}, nil
+}
+
+type checked struct {
+	file   *os.File
+	want   File
+	digest hash.Hash
+	read   inventory.Bytes
+}
+
+func (c *checked) Read(p []byte) (int, error) {
+	n, err := c.file.Read(p)
+	c.digest.Write(p[:n])
+	if c.read += inventory.Bytes(n); (c.read >= c.want.Size || errors.Is(err, io.EOF)) && hex.EncodeToString(c.digest.Sum(nil)) != c.want.SHA256 {
+		return 0, errDigest
+	}
+	return n, err
+}
+
+func (c *checked) Close() error { return c.file.Close() }

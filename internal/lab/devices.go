@@ -38,11 +38,22 @@ func (l *loader) readDevices(t table, m Machine) Machine {
 	if v := t.get("data_disks"); v.present() {
 		m.Data = nil
 		for _, e := range v.entries(maxDataDisks) {
-			size, _ := measure(e, ParseSize, inventory.MiB, maxDisk)
-			m.Data = append(m.Data, DataDisk{shortName.ofKey(e), wholeMiB(size)})
+			m.Data = append(m.Data, readDataDisk(e))
 		}
 	}
 	return m
+}
+
+// readDataDisk reads a size, or a table that has one.
+func readDataDisk(v value) DataDisk {
+	d := DataDisk{Name: shortName.ofKey(v)}
+	if v.isTable() {
+		t := v.table("size", "keep")
+		v, d.Keep = t.get("size").required(`"10GiB"`), t.get("keep").boolean()
+	}
+	size, _ := measure(v, ParseSize, inventory.MiB, maxDisk)
+	d.Size = wholeMiB(size)
+	return d
 }
 
 // readModel reads a kind of device, of which the paravirtual one is stored as nothing.

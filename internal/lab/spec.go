@@ -242,6 +242,8 @@ type Machine struct {
 type DataDisk struct {
 	Name string          `json:"name"`
 	Size inventory.Bytes `json:"size"`
+	// Keep is set on a student's work disk, which stays when the machine gets fresh disks.
+	Keep bool `json:"keep,omitempty"`
 }
 
 // NIC joins a machine to a network.

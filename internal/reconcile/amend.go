@@ -14,7 +14,7 @@ func (pl *planner) amend(t *Task, old *Pod) {
 	l := pl.labs[old.Lab]
 	for i := range t.Pod.Machines {
 		pl.amendTrash(t, &t.Pod.Machines[i])
-		pl.discardRemnants(t, &t.Pod.Machines[i])
+		pl.tidyRemnants(t, &t.Pod.Machines[i])
 	}
 	if l != nil && (!slices.Equal(old.Allow, l.Allow) || !slices.Equal(old.Deny, pl.Site.Uplink.Deny) || old.Hosts != pl.fleet) {
 		t.Pod.Allow, t.Pod.Deny, t.Pod.Hosts = l.Allow, pl.Site.Uplink.Deny, pl.fleet
@@ -30,6 +30,7 @@ func (pl *planner) amend(t *Task, old *Pod) {
 	for i := range more.Pod.Machines {
 		pl.revive(&more, &more.Pod.Machines[i])
 	}
+	pl.swaps(&more, old)
 	if pl.seats[old.Target()] {
 		pl.refit(&more, l)
 	}
@@ -118,7 +119,7 @@ func (pl *planner) refit(t *Task, l *Lab) {
 			}
 			continue
 		}
-		pl.renew(t, m, l.image(spec.Image.Name))
+		pl.renew(t, m, spec)
 		if m.Ready != spec.Image.Ready && m.Image.Name == spec.Image.Name {
 			m.Ready = spec.Image.Ready
 			t.change(Amend, m.Name)
@@ -155,22 +156,20 @@ func (pl *planner) refit(t *Task, l *Lab) {
 	}
 }
 
-// admit asks the pod's host for whatever the task needs beyond the old record.
-func (pl *planner) admit(t *Task, old *Pod) bool {
+// fits returns what a task needs of the pod's host beyond the old record, and whether the host has it.
+func (pl *planner) fits(t *Task, old *Pod) (placement.Pod, bool) {
 	p := &t.Pod
 	if !pl.surveyed(pl.hosts[p.Host].Host) {
 		pl.leaveOpen(p.Target())
-		return false
-	}
-	if problem := pl.address(p); problem != nil {
-		pl.hold(*problem)
-		return false
+		return placement.Pod{}, false
 	}
 	request := pl.demand(p)
 	whole := placement.Pod{Home: p.Host, Demand: request.Demand, When: []int{}}
 	whole.Demand.Disk = 0
 	// What the pod gives up is not counted free until the ledger says so.
 	request.Demand = request.Demand.Sub(pl.demand(old).Demand).Max(inventory.Resources{})
+	all := func(Remnant) bool { return true }
+	request.Demand.Disk += max(pl.keepsakes(p, p.Host, all)-pl.keepsakes(old, p.Host, all), 0)
 	request.Home, request.Returning = p.Host, !old.Live() && p.Live()
 	refusal := pl.promises().Refuses(request)
 	if refusal == nil && len(request.When) == 0 && request.When != nil {
@@ -181,6 +180,19 @@ func (pl *planner) admit(t *Task, old *Pod) bool {
 			Target: p.Target(), Host: p.Host, Reason: "its host cannot take it back, or take it larger", Refusal: refusal,
 			Remedy: "free some room on that host, relax the rule or vclab move the pod; then apply again",
 		})
+	}
+	return request, refusal == nil
+}
+
+// admit has the pod's host promise what the task needs, if it can.
+func (pl *planner) admit(t *Task, old *Pod) bool {
+	p := &t.Pod
+	request, fits := pl.fits(t, old)
+	if !fits {
+		return false
+	}
+	if problem := pl.address(p); problem != nil {
+		pl.hold(*problem)
 		return false
 	}
 	if old.Live() {

@@ -14,6 +14,7 @@ const (
 	OnRequest Cause = "request"
 	Batch     Cause = "batch"      // on capacity that nobody else wants
 	ByHand    Cause = "by hand"    // somebody started it without vclab
+	Visit     Cause = "visit"      // a verb has work in it
 	FirstBoot Cause = "first boot" // so that no class waits for its set-up
 )
 
@@ -36,14 +37,27 @@ type desire struct {
 	// rest is set if nothing asks for it to run. It is then stopped only if vclab
 	// set it going: whoever starts a machine behind vclab's back keeps it.
 	rest bool
+	// errand is set if it is part of a verb's other work, which goes on in a lab that is paused.
+	errand bool
 }
 
-// desire puts people's requests before the lab's own rule.
 func (v *view) desire(p *Pod, m *Machine) desire {
 	if !m.Live() {
 		// Saving loses nothing, not even work that is open in an editor.
 		return desire{wish: WishSave}
 	}
+	if want, ok := v.swapping[m.ID]; ok {
+		return want
+	}
+	if !m.Used && v.swapWish(p, m).Wish == WishImport {
+		// There is no use in booting a disk that is about to go.
+		return desire{wish: WishSave, rest: true}
+	}
+	return v.visited(p, m, v.asked(p, m))
+}
+
+// asked puts people's requests before the lab's own rule.
+func (v *view) asked(p *Pod, m *Machine) desire {
 	i := v.override(p, m)
 	pending := i.Wish != "" && !i.Settled && i.ID > m.Obeyed
 	want := v.rule(p, m)
@@ -126,10 +140,10 @@ func (v *view) rest(p *Pod, m *Machine) desire {
 // extension returns the request to put off a running machine's end, as a desire, if there is one.
 func (v *view) extension(p *Pod, m *Machine, want desire) (desire, bool) {
 	i := v.intents.latest(p.TargetOf(m), func(i Intent) bool { return i.Wish == WishExtend && i.ID > m.Obeyed })
-	if i.Wish == "" || want.intent != 0 || want.cause == Always || v.batch(p) || !m.Boot.Released.IsZero() || !m.Live() {
+	if i.Wish == "" || want.intent != 0 || want.cause == Always || v.batch(p) || !m.Boot.Released.IsZero() || !m.Live() || v.swapping[m.ID].errand {
 		return want, false
 	}
-	if !want.wish.Run() || want.cause == FirstBoot {
+	if !want.wish.Run() || want.cause == FirstBoot || want.cause == Visit {
 		want = desire{wish: WishStart, cause: OnRequest}
 	}
 	end := later(v.Now, later(want.closes, m.Lease.Until))

@@ -45,11 +45,14 @@ func (m *Machine) variablesOf(seed string) (volumes []string) {
 func (m *Machine) Variables() []string { return m.variablesOf(m.Seed) }
 
 // NVRAM is the one of those that it boots with, or empty without UEFI.
-func (m *Machine) NVRAM() string {
-	if !m.Hardware.Devices.UEFI {
+func (m *Machine) NVRAM() string { return m.NVRAMOf(Remnant{Seed: m.Seed}) }
+
+// NVRAMOf is the same for one of its remnants.
+func (m *Machine) NVRAMOf(r Remnant) string {
+	if !m.Hardware.Devices.UEFI || r.Seed == "" {
 		return ""
 	}
-	return strings.TrimSuffix(m.Seed, "seed") + variablesEnding(m.Hardware.Devices)
+	return strings.TrimSuffix(r.Seed, "seed") + variablesEnding(m.Hardware.Devices)
 }
 
 // usedTPM is whether the machine may have secrets in a TPM, whose state libvirt keeps on the host and outside the pool.

@@ -3,7 +3,7 @@ package reconcile
 import (
 	"slices"
 
-	"vclab/internal/image"
+	"vclab/internal/lab"
 	"vclab/inventory"
 )
 
@@ -37,14 +37,14 @@ func (pl *planner) usedUp(p *Pod, m *Machine, d inventory.Domain, want desire) b
 }
 
 // renew gives a fresh disk, on the lab's present image, to a spent machine that vclab has turned off.
-func (pl *planner) renew(t *Task, m *Machine, current image.Image) {
+func (pl *planner) renew(t *Task, m *Machine, spec lab.Machine) {
 	p := &t.Pod
 	d, _ := pl.domain(p, m)
 	if !m.Live() || m.Boot.Released.IsZero() || d.Power.Active() || d.Power == inventory.Saved || !pl.spent(p, m) {
 		return
 	}
-	m.Scrap = append(slices.Clip(m.Scrap), m.Volumes()...)
-	m.Image, m.Built, m.Used, m.Defined = current, false, false, ""
-	m.newDisk(pl.site, p)
+	had := m.Volumes()
+	pl.blank(p, m, spec)
+	m.Scrap = append(slices.Clip(m.Scrap), slices.DeleteFunc(had, func(v string) bool { return slices.Contains(m.Disks(), v) })...)
 	t.change(Renew, m.Name)
 }

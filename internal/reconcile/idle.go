@@ -25,7 +25,7 @@ func (pl *planner) idle(t *Task) {
 	for i := range p.Machines {
 		m := &p.Machines[i]
 		if d, _ := pl.domain(p, m); d.Power.Active() && m.Live() {
-			if want := pl.desire(p, m); want.cause != Always && want.cause != OnRequest || want.intent != 0 || m.Boot.Ready.IsZero() || d.Run != m.Boot.Run {
+			if want := pl.desire(p, m); want.cause != Always && want.cause != OnRequest || want.intent != 0 || want.errand || m.Boot.Ready.IsZero() || d.Run != m.Boot.Run {
 				return
 			}
 			running, due = append(running, m), due || pl.Now.Sub(m.Boot.SampledAt) >= l.SaveIdleAfter

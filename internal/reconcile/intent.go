@@ -81,8 +81,24 @@ const (
 
 	WishMove Wish = "move" // a pod, to Host
 
+	WishReset       Wish = "reset"
+	WishImport      Wish = "import" // a Parcel
+	WishUndo        Wish = "undo"   // bring back what a machine has Replaced
 	WishRestoreDisk Wish = "restore-disk"
 	WishPurgeDisk   Wish = "purge-disk"
+
+	// These Name one of a pod's snapshots.
+	WishSnapshot Wish = "snapshot"
+	WishRevert   Wish = "snapshot-restore"
+	WishForget   Wish = "snapshot-delete"
+
+	// These two keep something at a verb's disposal until they are withdrawn, and WishLeave has it cleared up at once.
+	WishVisit Wish = "visit" // running machines
+	WishStill Wish = "copy"  // their Still
+	WishLeave Wish = "leave"
+
+	// wishQuit is no person's: it shuts a guest down, and pulls the plug if that fails.
+	wishQuit Wish = "quit"
 
 	// These are about a Host, and have no Target.
 	WishDrain  Wish = "drain"
@@ -99,14 +115,23 @@ func (w Wish) Power() bool {
 // Run is whether the wish is that a machine runs.
 func (w Wish) Run() bool { return w == WishStart || w == WishCold }
 
+// Swaps is whether the wish is that a machine gets other disks.
+func (w Wish) Swaps() bool { return swapActions[w] != "" }
+
+// Borrows is whether the wish keeps something at a verb's disposal.
+func (w Wish) Borrows() bool { return w == WishVisit || w == WishStill }
+
 // Intent is a person's request, recorded before anything is done about it.
 type Intent struct {
 	ID     int64
 	Wish   Wish
 	Target Target
-	// Host and Disk, which is a Remnant's id, are set if the wish names one.
-	Host, Disk string
-	At         time.Time
+	// Host and Name, which is a snapshot's or a Remnant's id, are set if the wish names one.
+	Host, Name string
+	// Force lets a swap discard a machine's memory at once.
+	Force  bool
+	Parcel *Parcel
+	At     time.Time
 	// Until is when the intent lapses, if ever.
 	Until time.Time
 	// For is how long a start, or an extension, is to last once it is granted.
@@ -119,7 +144,7 @@ type Intent struct {
 // Stands is whether the intent outlives being carried out. One with a length does
 // not: the machines' leases take over.
 func (i Intent) Stands() bool {
-	return i.Wish.Power() && i.For == 0 || slices.Contains([]Wish{WishPause, WishDrain, WishDead, WishAwake}, i.Wish)
+	return i.Wish.Power() && i.For == 0 || i.Wish.Borrows() || slices.Contains([]Wish{WishPause, WishDrain, WishDead, WishAwake}, i.Wish)
 }
 
 // OfHost is whether the intent is about a host, and so about the pods that are on it.
@@ -142,11 +167,15 @@ func indexIntents(all []Intent, now time.Time) intents {
 }
 
 // latest returns the newest intent that covers t and matches, or the zero Intent.
-func (x intents) latest(t Target, matches func(Intent) bool) Intent {
+func (x intents) latest(t Target, matches func(Intent) bool) Intent { return x.find(t, matches, 1) }
+
+func (x intents) oldest(t Target, matches func(Intent) bool) Intent { return x.find(t, matches, -1) }
+
+func (x intents) find(t Target, matches func(Intent) bool, order int) Intent {
 	var found Intent
 	for _, scope := range [...]Target{{}, {Lab: t.Lab}, {Lab: t.Lab, Seat: t.Seat}, t} {
 		for _, i := range x[scope] {
-			if matches(i) && i.ID > found.ID {
+			if matches(i) && (found.ID == 0 || cmp.Compare(i.ID, found.ID) == order) {
 				found = i
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"vclab/internal/image"
 	"vclab/inventory"
 )
 
@@ -74,32 +73,14 @@ type Stray struct {
 	Shared bool `json:"shared,omitempty"`
 }
 
-// Remnant is a disk in the trash that a machine has left behind.
-type Remnant struct {
-	ID      string          `json:"id"`
-	Host    string          `json:"host"`
-	Disk    string          `json:"disk"`
-	Size    inventory.Bytes `json:"size"`
-	Image   image.Image     `json:"image"`
-	Retired time.Time       `json:"retired"`
-	// Data names the data disk that it was, which has no Image. It is empty for the machine's own.
-	Data string `json:"data,omitempty"`
-}
-
-// leave puts one of the machine's disks in the trash.
-func (m *Machine) leave(host, disk string, now time.Time) {
-	m.Left = append(slices.Clip(m.Left), Remnant{deriveID("", host, disk), host, disk, m.Hardware.Size.Disk, m.Image, now, ""})
-}
-
-func (m *Machine) leaveData(host string, d DataDisk, now time.Time) {
-	m.Left = append(slices.Clip(m.Left), Remnant{ID: deriveID("", host, d.Volume), Host: host, Disk: d.Volume, Size: d.Size, Retired: now, Data: d.Name})
-}
-
 // copies returns the volumes that a move makes or leaves on the host that is not the machine's home, but for those in the trash.
 func (m *Machine) copies(c Cargo) []string {
-	volumes := append([]string{c.Disk, c.Seed}, m.variablesOf(c.Seed)...)
-	for i := 0; c.Disk != "" && i < len(m.Hardware.Data); i++ {
-		volumes = append(volumes, dataVolume(c.Seed, m.Hardware.Data[i].Name))
+	volumes := []string{c.Disk, c.Seed}
+	if c.Disk != "" {
+		volumes = append(volumes, m.variablesOf(c.Seed)...)
+		for _, d := range m.Hardware.Data {
+			volumes = append(volumes, dataVolume(c.Seed, d.Name))
+		}
 	}
 	return slices.DeleteFunc(volumes, func(v string) bool { return v == "" })
 }
@@ -118,7 +99,10 @@ func (p *Pod) Away() string {
 // Touches is whether the pod has anything but trash on a host.
 func (p *Pod) Touches(host string) bool {
 	return p.Host == host && (p.Live() || p.Move != nil) || p.Away() == host ||
-		slices.ContainsFunc(p.Strays, func(s Stray) bool { return s.Host == host && len(s.Domains) > 0 })
+		slices.ContainsFunc(p.Strays, func(s Stray) bool { return s.Host == host && len(s.Domains) > 0 }) ||
+		slices.ContainsFunc(p.Machines, func(m Machine) bool {
+			return m.Live() && slices.ContainsFunc(m.snapshotsAway(p), func(r Remnant) bool { return r.Host == host })
+		})
 }
 
 // ByID returns the machine with that id, or nil.
@@ -137,12 +121,7 @@ func (p *Pod) Arrival() Pod {
 		c := &move.Cargo[i]
 		m := next.ByID(c.Machine)
 		if !move.Shared {
-			m.leave(move.From, m.Disk, move.Began)
-			for _, d := range m.Hardware.Data {
-				if m.Made(d) {
-					m.leaveData(move.From, d, move.Began)
-				}
-			}
+			m.leave(m.Present(move.From, move.Began)...)
 			m.Disk, c.Disk = c.Disk, ""
 			m.Seed, c.Seed = c.Seed, m.Seed
 			m.renameData()
@@ -225,10 +204,13 @@ func (p *Pod) working() (all []located) {
 // resting lists its other volumes, which no longer grow.
 func (p *Pod) resting() (all []located) {
 	for i := range p.Machines {
-		for _, r := range p.Machines[i].Left {
-			all = append(all, located{r.Host, r.Disk})
+		m := &p.Machines[i]
+		for _, r := range slices.Concat(m.Left, m.Next.disks(), m.Still.disks()) {
+			for _, volume := range m.VolumesOf(r) {
+				all = append(all, located{r.Host, volume})
+			}
 		}
-		for _, volume := range p.Machines[i].Scrap {
+		for _, volume := range m.Scrap {
 			all = append(all, located{p.Host, volume})
 		}
 	}

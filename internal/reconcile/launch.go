@@ -52,6 +52,9 @@ func (pl *planner) launch(b *bid) {
 			CPUShare:    float64(m.Hardware.Size.CPUs) / float64(max(whole.CPUs, 1)),
 			MemoryShare: float64(m.Hardware.Size.Memory) / float64(max(whole.Memory, 1)),
 		}
+		if s.cause == Visit {
+			m.Boot.PutBack = pl.putBack(&t.Pod, m, resumed)
+		}
 		m.Used = true
 		t.step(s.action, m.Name)
 	}

@@ -98,8 +98,12 @@ func (v *view) mayRun(p *Pod, m *Machine) bool {
 
 // lentUntil is when a machine gives back the room that it has beyond its lab's promise.
 func (pl *planner) lentUntil(p *Pod, m *Machine) time.Time {
-	if d, _ := pl.domain(p, m); m.Boot.Cause == FirstBoot && m.Boot.Released.IsZero() && (d.Power.Active() || pl.Busy[p.ID]) {
+	switch d, _ := pl.domain(p, m); {
+	case !m.Boot.Released.IsZero() || !d.Power.Active() && !pl.Busy[p.ID]:
+	case m.Boot.Cause == FirstBoot:
 		return later(m.Lease.Until, pl.Now.Add(firstBootLease))
+	case m.Boot.PutBack != "":
+		return later(m.Lease.Until, pl.Now.Add(pl.visitLength(p, m)))
 	}
 	return m.Lease.Until
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // When a host is dead, each of its pods steps aside under another seat's name,
@@ -126,7 +125,7 @@ func (pl *planner) dismiss(t *Task) {
 	for i := range t.Pod.Machines {
 		m := &t.Pod.Machines[i]
 		// The disks that it inherited are still its seat's own pod's.
-		m.Left = slices.DeleteFunc(slices.Clone(m.Left), func(r Remnant) bool { return !strings.Contains(r.Disk, m.ID) })
+		m.Left = m.left(m.owns)
 		if m.Live() {
 			m.Retired, m.Approved, m.Kept = pl.Now, true, false
 			t.change(Retire, m.Name)

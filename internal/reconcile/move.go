@@ -43,7 +43,7 @@ func (pl *planner) errands() {
 		planned[b.task.Pod.ID] = planned[b.task.Pod.ID] || len(b.task.Changes)+len(b.task.Steps) > 0
 	}
 	free := slices.DeleteFunc(pl.tended, func(p *Pod) bool {
-		return planned[p.ID] || pl.sweep(p) || p.Lent || pl.hosts[p.Host].doubt != nil || pl.fetch(p)
+		return planned[p.ID] || pl.sweep(p) || p.Lent || pl.hosts[p.Host].doubt != nil || pl.copies(p)
 	})
 	if movers := pl.movers(free); len(movers) > 0 && pl.surveyed(pl.Site.Hosts...) {
 		pl.route(movers)
@@ -62,6 +62,11 @@ func (pl *planner) movers(pods []*Pod) (movers []mover) {
 		}
 		// A batch pod leaves a drained host once it has been sliced out.
 		if wish.Host == "" && pl.sliceable(p) {
+			continue
+		}
+		// A verb is at work in it, or is reading its disks.
+		if pl.intents.latest(p.Target(), func(i Intent) bool { return i.Wish.Borrows() }).ID != 0 && (wish.Host != "" || pl.hosts[p.Host].drain.Wish != "") {
+			pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: "it cannot move while another command is using it", Remedy: "ask again once that has ended"})
 			continue
 		}
 		if p.Lent || wish.Host == "" && (pl.hosts[p.Host].drain.Wish == "" || !p.Live()) {
@@ -233,6 +238,8 @@ func (v *view) towards(request placement.Pod, from, to string) placement.Pod {
 // passage is what a pod asks of its next host.
 func (pl *planner) passage(p *Pod) placement.Pod {
 	request := pl.claim(p)
+	// Its snapshots follow it.
+	request.Demand.Disk += pl.keepsakes(p, p.Host, func(r Remnant) bool { return !r.Trashed() })
 	if len(pl.sharers(pl.hosts[p.Host])) == len(pl.Site.Hosts)-1 {
 		request = withoutStorage(request)
 	}

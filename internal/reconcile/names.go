@@ -85,8 +85,10 @@ func (m *Machine) newDisk(site string, p *Pod) {
 	m.Disk, m.Seed = m.nextVolumes(site, p)
 	m.Generation, m.DataBuilt = m.Named, nil
 	m.renameData()
-	m.Instance = fmt.Sprint(m.ID, "-", m.Generation)
+	m.Instance = m.instance(m.Generation)
 }
+
+func (m *Machine) instance(generation int) string { return fmt.Sprint(m.ID, "-", generation) }
 
 // nextVolumes names the machine's next disk and seed. A volume's name is never used for another.
 func (m *Machine) nextVolumes(site string, p *Pod) (disk, seed string) {

@@ -174,7 +174,7 @@ func (pl *planner) newTask(p *Pod) Task {
 // that acts on a few targets does that only if it was asked to start them.
 func (pl *planner) mayGrow(t Target) bool {
 	return !pl.byHand(t) || len(pl.lent[t]) > 0 || slices.ContainsFunc(pl.Intents, func(i Intent) bool {
-		return i.Wish.Run() && !i.Settled && i.Target.Overlaps(t)
+		return (i.Wish.Run() || i.Wish == WishImport || i.Wish == WishVisit) && !i.Settled && i.Target.Overlaps(t)
 	})
 }
 

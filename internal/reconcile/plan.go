@@ -106,7 +106,7 @@ type Task struct {
 	Steps   []Step
 	// Others are the hosts that it works on besides the pod's own.
 	Others []string
-	Fetch  Fetch
+	Copies []Copy
 	// Spare is set on the tasks of a batch pod's turns, which also give way, and may go on for ever.
 	Spare bool
 	// Prime is set on a first boot, which is let run its course and gives way to all else.
@@ -145,6 +145,12 @@ const (
 	Extend  Action = "extend"
 	Amend   Action = "amend" // anything else
 
+	Reset       Action = "reset"
+	Revert      Action = "snapshot-restore"
+	Import      Action = "import"
+	RestoreDisk Action = "restore-disk"
+	Forget      Action = "snapshot-delete"
+
 	PurgeDisk Action = "purge-disk"
 	SetAside  Action = "set-aside" // its host is dead
 	Lend      Action = "loan"      // created to stand in for one that is set aside
@@ -154,7 +160,9 @@ const (
 
 // Steps on the host, in the order in which a task takes them.
 const (
+	EndCopy  Action = "end-copy"
 	Shutdown Action = "shutdown"
+	Quit     Action = "quit"
 	Save     Action = "save"
 	PowerOff Action = "power-off"
 	Scrap    Action = "scrap"
@@ -171,18 +179,20 @@ const (
 
 // Steps that are a task by themselves.
 const (
-	Carry       Action = "move"
-	Land        Action = "land"
-	Sweep       Action = "sweep"
-	RestoreDisk Action = "restore-disk"
+	Carry     Action = "move"
+	Land      Action = "land"
+	Sweep     Action = "sweep"
+	CopyDisks Action = "copy-disks"
+	// Snapshot is what CopyDisks comes to, if that is what it is for.
+	Snapshot Action = "snapshot"
 )
 
 // Notable is whether people care to hear of the action; the others are its mechanics.
 func (a Action) Notable() bool {
-	return !slices.Contains([]Action{Amend, Scrap, Unplug, Build, Define, Restamp, Connect, Watch, Land, Sweep}, a)
+	return !slices.Contains([]Action{Amend, EndCopy, Quit, CopyDisks, Scrap, Unplug, Build, Define, Restamp, Connect, Watch, Land, Sweep}, a)
 }
 
-var stepOrder = []Action{Shutdown, Save, PowerOff, Scrap, Purge, Unplug, Build, Define, Restamp, Connect, Start, Resume, Watch}
+var stepOrder = []Action{EndCopy, Shutdown, Quit, Save, PowerOff, Scrap, Purge, Unplug, Build, Define, Restamp, Connect, Start, Resume, Watch}
 
 // Hold is something that cannot be done, with the reason and what would help.
 type Hold struct {
@@ -212,6 +222,8 @@ func (p *Pod) Done(site string, s Step) {
 		m.Stamped = p.stampHash(site, m)
 	case Connect:
 		p.Filtered = p.rulesHash()
+	case EndCopy:
+		m.Copying = false
 	case Scrap:
 		m.Scrap = nil
 	case Purge:

@@ -33,7 +33,7 @@ func (pl *planner) power(t *Task, m *Machine) (start, bool) {
 	if longer, ok := pl.extension(p, m, want); ok && d.Power.Active() {
 		return start{machine: m, action: Extend, desire: longer}, true
 	}
-	if want.intent == 0 && m.Live() && pl.pause(p.Target()).Wish != "" && !m.Boot.interrupted() {
+	if want.intent == 0 && !want.errand && m.Live() && pl.pause(p.Target()).Wish != "" && !m.Boot.interrupted() {
 		return start{}, false
 	}
 	if !want.wish.Run() {
@@ -65,7 +65,8 @@ func (pl *planner) power(t *Task, m *Machine) (start, bool) {
 // grant notes in the record what the machine now runs for.
 func (m *Machine) grant(want desire, now time.Time) {
 	m.Obeyed, m.Lease.Bell = max(m.Obeyed, want.intent), later(m.Lease.Bell, want.bell)
-	if want.lease > 0 {
+	m.Boot.PutBack = ""
+	if want.lease > 0 && want.cause != Visit {
 		m.Lease.Until = later(m.Lease.Until, now.Add(want.lease))
 	}
 }
@@ -87,6 +88,8 @@ func (pl *planner) stop(t *Task, m *Machine, d inventory.Domain, want desire) {
 		action = PowerOff
 	case want.wish == WishShutdown && d.Power == inventory.Running:
 		action = Shutdown
+	case want.wish == wishQuit:
+		action = Quit
 	case d.Power.Active():
 		action = Save
 	}
@@ -98,7 +101,7 @@ func (pl *planner) stop(t *Task, m *Machine, d inventory.Domain, want desire) {
 	}
 	switch {
 	case action != "":
-		b.Answered = b.Answered && sameBoot(m, d)
+		b.Answered, b.Flushed = b.Answered && sameBoot(m, d), b.Flushed && !d.Power.Active()
 		b.Run = cmp.Or(d.Run, b.Run)
 		t.step(action, m.Name)
 	case released || want.intent != 0:
@@ -112,7 +115,7 @@ func (pl *planner) stop(t *Task, m *Machine, d inventory.Domain, want desire) {
 func (pl *planner) revivable(t *Task, s start, d inventory.Domain) (start, bool) {
 	p, m := &t.Pod, s.machine
 	switch b := &m.Boot; {
-	case s.intent != 0 || s.bell.After(m.Lease.Bell) || b.Run == 0 || !b.Released.IsZero():
+	case s.intent != 0 || s.bell.After(m.Lease.Bell) || b.Run == 0 || !b.Released.IsZero() || s.errand && b.Requested.Before(s.arrived):
 		return s, true
 	case !b.Halted.IsZero() && b.Halted.Before(s.bell) && !s.bell.After(pl.Now):
 		// It was powered off at the end of one session, as the next was warming up.

@@ -32,8 +32,10 @@ type bid struct {
 	over bool
 }
 
-// precedence puts what was promised before requests, those before first boots, and batch work last.
-func (c Cause) precedence() int { return slices.Index([]Cause{OnRequest, FirstBoot, Batch}, c) + 1 }
+// precedence puts what was promised before requests, those before visits and first boots, and batch work last.
+func (c Cause) precedence() int {
+	return slices.Index([]Cause{OnRequest, Visit, FirstBoot, Batch}, c) + 1
+}
 
 func (pl *planner) newBid(t *Task, starts []start) *bid {
 	b := &bid{task: t, starts: starts, cause: Batch, arrived: pl.Now}
@@ -59,14 +61,14 @@ func (pl *planner) newBid(t *Task, starts []start) *bid {
 func (b Boot) interrupted() bool { return !b.Requested.IsZero() && b.Released.IsZero() && b.Run == 0 }
 
 // award hands out each host's room: first what was promised, then to requests in
-// the order of the site's policy, then to first boots. It returns the bids of batch
+// the order of the site's policy, then to visits and first boots. It returns the bids of batch
 // pods. The queue is durable because it is nothing but the requests that have not been granted.
 func (pl *planner) award() (batch []*bid) {
 	slices.SortStableFunc(pl.bids, func(a, b *bid) int {
 		return cmp.Or(cmp.Compare(a.cause.precedence(), b.cause.precedence()), a.arrived.Compare(b.arrived))
 	})
 	requests, blocked := map[string][]*bid{}, map[string]Target{}
-	var firstBoots []*bid
+	var spare []*bid
 	for _, b := range pl.bids {
 		p := &b.task.Pod
 		switch {
@@ -75,8 +77,8 @@ func (pl *planner) award() (batch []*bid) {
 			pl.file(b.task, false)
 		case b.cause == Batch:
 			batch = append(batch, b)
-		case b.cause == FirstBoot:
-			firstBoots = append(firstBoots, b)
+		case b.cause == FirstBoot || b.cause == Visit:
+			spare = append(spare, b)
 		case b.cause == OnRequest && pl.needs(b) != inventory.Resources{}:
 			requests[p.Host] = append(requests[p.Host], b)
 		default:
@@ -92,11 +94,14 @@ func (pl *planner) award() (batch []*bid) {
 			pl.serve(h.Name, bids, blocked[h.Name])
 		}
 	}
-	for _, b := range firstBoots {
-		// It can wait for a quieter moment; at worst its class boots it.
-		if reason, _ := pl.room().refuses(b); reason == "" && pl.queued[b.task.Pod.Host] == 0 {
+	for _, b := range spare {
+		switch reason, refusal := pl.room().refuses(b); {
+		case reason == "" && (pl.queued[b.task.Pod.Host] == 0 || b.cause == Visit && len(requests[b.task.Pod.Host]) == 0 && blocked[b.task.Pod.Host].Lab == ""):
 			pl.admitBid(b)
-		} else {
+		case b.cause == Visit:
+			pl.deny(b, cmp.Or(reason, "people are waiting for room on its host"), refusal)
+		default:
+			// It can wait for a quieter moment; at worst its class boots it.
 			pl.refuse(b)
 		}
 	}
@@ -176,7 +181,10 @@ func (pl *planner) deny(b *bid, reason string, refusal placement.Refusal) bool {
 			remedy = "the batch pods of " + o.Lab + " give way once you vclab resume it"
 		}
 	}
-	pl.hold(Hold{Target: p.Target(), Host: p.Host, Queued: b.cause == OnRequest, Reason: "it is queued: " + reason, Refusal: refusal, Remedy: remedy})
+	if b.cause == Visit {
+		remedy = "try again when less is running"
+	}
+	pl.hold(Hold{Target: p.Target(), Host: p.Host, Queued: b.cause == OnRequest || b.cause == Visit, Reason: "it is queued: " + reason, Refusal: refusal, Remedy: remedy})
 	return true
 }
 

@@ -128,7 +128,7 @@ type Machine struct {
 	Kept bool `json:"kept,omitempty"`
 	// Purging is set before the first call that destroys any of the machine.
 	Purging bool `json:"purging,omitempty"`
-	// Left are its earlier disks, oldest first.
+	// Left are its earlier disks and its snapshots.
 	Left []Remnant `json:"left,omitempty"`
 
 	Progress
@@ -155,10 +155,15 @@ type Progress struct {
 	Revision int `json:"revision,omitempty"`
 	// Obeyed is the id of the last intent about its power that was carried out.
 	Obeyed int64 `json:"obeyed,omitempty"`
-	// Fetched is that of the last one that restored one of its Left.
+	// Fetched is that of the last one that swapped its disks.
 	Fetched int64 `json:"fetched,omitempty"`
-	Lease   Lease `json:"lease,omitzero"`
-	Boot    Boot  `json:"boot,omitzero"`
+	// Copying is set while copies are being made for it, and until what a failure left of them is cleared.
+	Copying bool `json:"copying,omitempty"`
+	// Next are the disks that a swap is about to give it, and Still those that a verb is reading.
+	Next  *Copies `json:"next,omitempty"`
+	Still *Copies `json:"still,omitempty"`
+	Lease Lease   `json:"lease,omitzero"`
+	Boot  Boot    `json:"boot,omitzero"`
 }
 
 // Lease is a machine's leave to run.
@@ -223,6 +228,10 @@ type Boot struct {
 	Sample    inventory.Use `json:"sample,omitzero"`
 	SampledAt time.Time     `json:"sampled_at,omitzero"`
 	Idled     bool          `json:"idled,omitempty"`
+	// Flushed is set if its guest wrote all that it had to its disks just before it was saved.
+	Flushed bool `json:"flushed,omitempty"`
+	// PutBack is how it is to be stopped, while it runs only for a visit.
+	PutBack Wish `json:"put_back,omitempty"`
 	// Restarts are the latest times at which the machine was found dead and started again.
 	Restarts []time.Time `json:"restarts,omitempty"`
 }

@@ -2,120 +2,144 @@ package reconcile
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"vclab/internal/image"
 	"vclab/internal/lab"
 	"vclab/inventory"
-	"vclab/placement"
 )
 
-// Fetch is the return of a Remnant to its machine, as a copy under a new name.
-type Fetch struct {
-	Remnant
-	As     string
-	Intent int64
+// Remnant is a disk of a machine's that it is not using: one in the trash, or part of a snapshot.
+// Its tags are a stored format.
+type Remnant struct {
+	ID    string          `json:"id"`
+	Host  string          `json:"host"`
+	Disk  string          `json:"disk"`
+	Size  inventory.Bytes `json:"size"`
+	Image image.Image     `json:"image"`
+	// Retired is the same for the disks that one request replaced, or copied.
+	Retired time.Time `json:"retired"`
+	// Data names the data disk that it was, which has no Image. It is empty for the machine's own.
+	Data string `json:"data,omitempty"`
+	// Instance, Ready and the UEFI variables that are named after Seed go with a machine's own disk, if they are known.
+	Instance string    `json:"instance,omitempty"`
+	Ready    lab.Ready `json:"ready,omitzero"`
+	Seed     string    `json:"seed,omitempty"`
+	// Snapshot names the one that it is part of. It is in the trash only if it is Discarded too.
+	Snapshot string `json:"snapshot,omitempty"`
+	// Discarded is the wish that sent it to the trash. It is empty if a move did.
+	Discarded Wish `json:"discarded,omitempty"`
 }
+
+// Trashed is whether the disk is in the trash.
+func (r Remnant) Trashed() bool { return r.Snapshot == "" || r.Discarded != "" }
 
 // Files returns what the disk depends on.
-func (r Remnant) Files() []image.File {
-	if r.Data != "" {
-		return nil
+func (r Remnant) Files() []image.File { return r.Image.Files() }
+
+// at returns the remnant as it is when it has that volume on that host.
+func (r Remnant) at(host, volume string) Remnant {
+	r.ID, r.Host, r.Disk = deriveID("", host, volume), host, volume
+	return r
+}
+
+// VolumesOf returns all that belong to one of the machine's remnants, the disk first. Variables may not exist.
+func (m *Machine) VolumesOf(r Remnant) []string {
+	return append([]string{r.Disk}, m.variablesOf(r.Seed)...)
+}
+
+// own describes the machine's own disk.
+func (m *Machine) own(host string, now time.Time) Remnant {
+	r := Remnant{Size: m.Hardware.Size.Disk, Image: m.Image, Retired: now, Instance: m.Instance, Ready: m.Ready, Seed: m.Seed}
+	return r.at(host, m.Disk)
+}
+
+func (d DataDisk) remnant(host string, now time.Time) Remnant {
+	return Remnant{Size: d.Size, Retired: now, Data: d.Name}.at(host, d.Volume)
+}
+
+// Present describes the disks that the machine has on its host, its own first.
+func (m *Machine) Present(host string, now time.Time) []Remnant {
+	all := []Remnant{m.own(host, now)}
+	for _, d := range m.Hardware.Data {
+		if m.Made(d) {
+			all = append(all, d.remnant(host, now))
+		}
 	}
-	return r.Image.Files()
+	return all
 }
 
-// diskWish is the latest wish about one of a machine's remnants.
-func (v *view) diskWish(p *Pod, m *Machine, r Remnant) Intent {
-	return v.intents.latest(p.TargetOf(m), func(i Intent) bool { return i.Disk == r.ID && !i.Settled })
+func (m *Machine) leave(disks ...Remnant) { m.Left = append(slices.Clip(m.Left), disks...) }
+
+func (m *Machine) forget(id string) {
+	m.Left = slices.DeleteFunc(slices.Clone(m.Left), func(r Remnant) bool { return r.ID == id })
 }
 
-// discardRemnants gives up the ones that purge has named, or whose machine it has.
-func (pl *planner) discardRemnants(t *Task, m *Machine) {
+func (m *Machine) left(matches func(Remnant) bool) []Remnant {
+	return slices.DeleteFunc(slices.Clone(m.Left), func(r Remnant) bool { return !matches(r) })
+}
+
+// owns is false of the remnants that a loan shows on behalf of its seat's own pod.
+func (m *Machine) owns(r Remnant) bool { return strings.Contains(r.Disk, m.ID) }
+
+// Replaced returns the disks that the machine's last reset, import or return to a snapshot took from it, unless that was undone.
+func (m *Machine) Replaced() []Remnant {
+	all := m.left(func(r Remnant) bool {
+		return r.Discarded.Swaps() && r.Discarded != WishUndo && r.Discarded != WishRestoreDisk
+	})
+	var last time.Time
+	for _, r := range all {
+		last = later(last, r.Retired)
+	}
+	return slices.DeleteFunc(all, func(r Remnant) bool { return r.Retired.Before(last) })
+}
+
+// scrap gives up disks that are only copies, or that purge has named.
+func (p *Pod) scrap(m *Machine, disks ...Remnant) {
+	for _, r := range disks {
+		p.Strays = append(slices.Clip(p.Strays), Stray{Host: r.Host, Volumes: m.VolumesOf(r)})
+	}
+}
+
+// tidyRemnants does what is asked of a machine's remnants, and gives up the copies that nobody is waiting for.
+func (pl *planner) tidyRemnants(t *Task, m *Machine) {
 	p := &t.Pod
+	for _, set := range []**Copies{&m.Next, &m.Still} {
+		if c := *set; c != nil && (m.Purging || set == &m.Next && c.Disks[0].Host != p.Host || pl.intents.latest(p.TargetOf(m), func(i Intent) bool { return i.ID == c.Intent }).ID == 0) {
+			p.scrap(m, c.Disks...)
+			*set = nil
+			t.change(Amend, m.Name)
+		}
+	}
 	for _, r := range m.Left {
-		if !m.Purging && pl.diskWish(p, m, r).Wish != WishPurgeDisk {
-			continue
+		asked := func(wish Wish, name string) Intent {
+			return pl.intents.latest(p.TargetOf(m), func(i Intent) bool { return i.Wish == wish && i.Name == name && !i.Settled })
 		}
-		if h := pl.hosts[r.Host]; h != nil && h.doubt != nil && !m.Purging {
+		switch h, forget := pl.hosts[r.Host], asked(WishForget, r.Snapshot); {
+		case !m.Purging && (!r.Trashed() || asked(WishPurgeDisk, r.ID).ID == 0):
+			if !r.Trashed() && !forget.At.Before(r.Retired) {
+				r.Discarded, r.Retired = WishForget, forget.At
+				m.forget(r.ID)
+				m.leave(r)
+				if r.Data == "" {
+					t.change(Forget, m.Name)
+				}
+			}
+		case h != nil && h.doubt != nil && !m.Purging:
 			pl.hold(Hold{Target: p.TargetOf(m), Reason: "disk " + r.ID + " cannot be purged until " + r.Host + " answers"})
-			continue
-		}
-		m.Left = slices.DeleteFunc(slices.Clone(m.Left), func(o Remnant) bool { return o.ID == r.ID })
-		p.Strays = append(slices.Clip(p.Strays), Stray{Host: r.Host, Volumes: []string{r.Disk}})
-		t.change(PurgeDisk, m.Name)
-	}
-}
-
-// fetch plans the restoring of a remnant, and says whether one is asked for.
-func (pl *planner) fetch(p *Pod) bool {
-	for i := range p.Machines {
-		m := &p.Machines[i]
-		for _, r := range m.Left {
-			wish := pl.diskWish(p, m, r)
-			if wish.Wish != WishRestoreDisk || wish.ID <= m.Fetched {
-				continue
-			}
-			pl.leaveOpen(p.Target())
-			if !pl.surveyed(pl.hosts[p.Host].Host) {
-				return true
-			}
-			if h := pl.unfetchable(p, m, r); h.Reason != "" {
-				h.Target, h.Reason = p.TargetOf(m), "disk "+r.ID+" cannot be restored: "+h.Reason
-				pl.hold(h)
-				return true
-			}
-			t := Task{Pod: p.Clone(), Others: []string{r.Host}, Fetch: Fetch{Remnant: r, Intent: wish.ID}}
-			next := &t.Pod.Machines[i]
-			// Until the copy is whole it is scrap, which the next task removes.
-			disk, seed := pl.unusedVolumes(p, next, p.Host)
-			if t.Fetch.As = disk; r.Data != "" {
-				t.Fetch.As = dataVolume(seed, r.Data)
-			}
-			next.Scrap = append(slices.Clip(next.Scrap), t.Fetch.As)
-			t.step(RestoreDisk, m.Name)
-			pl.add(&t)
-			return true
+		default:
+			m.forget(r.ID)
+			p.scrap(m, r)
+			t.change(PurgeDisk, m.Name)
 		}
 	}
-	return false
-}
-
-func (pl *planner) unfetchable(p *Pod, m *Machine, r Remnant) Hold {
-	from := pl.hosts[r.Host]
-	switch d, _ := pl.domain(p, m); {
-	case d.Power == inventory.Saved:
-		return Hold{Reason: "the machine has saved memory, which belongs with its present disk", Remedy: "vclab start, then vclab stop; or vclab stop --force"}
-	case d.Power.Active():
-		return Hold{Reason: "the machine is running", Remedy: "vclab stop " + p.TargetOf(m).String()}
-	case r.Data != "" && !slices.Contains(m.DataBuilt, r.Data):
-		return Hold{Reason: "the machine has no data disk " + r.Data}
-	case from == nil || from.doubt != nil:
-		return Hold{Reason: "its host " + r.Host + " does not answer"}
-	case !from.pool.Has(r.Disk):
-		return Hold{Reason: "it is gone from the pool of " + r.Host}
+	// On a shared store they follow their pod without being copied.
+	for i, r := range m.Left {
+		if home := pl.hosts[p.Host]; home.record != nil && slices.Contains(home.record.Sharers, r.Host) && home.pool.Has(r.Disk) {
+			m.Left = slices.Clone(m.Left)
+			m.Left[i].Host = p.Host
+			t.change(Amend, m.Name)
+		}
 	}
-	if _, err := lab.Route(from.Host, pl.hosts[p.Host].Host); err != nil && r.Host != p.Host {
-		return Hold{Reason: err.Error()}
-	}
-	request := placement.Pod{Home: p.Host, Demand: inventory.Resources{Disk: r.Size}, Files: files(r.Files(), nil)}
-	if refusal := pl.promises().Refuses(request); refusal != nil {
-		return Hold{Reason: "its host has no room for both disks", Refusal: refusal}
-	}
-	return Hold{}
-}
-
-// Fetched makes a verified copy the machine's disk, and retires the one that it replaces.
-func (p *Pod) Fetched(m *Machine, f Fetch, now time.Time) {
-	if i := slices.IndexFunc(m.Hardware.Data, func(d DataDisk) bool { return d.Name == f.Data }); i >= 0 {
-		m.leaveData(p.Host, m.Hardware.Data[i], now)
-		m.Hardware.Data = slices.Clone(m.Hardware.Data)
-		m.Hardware.Data[i].Volume = f.As
-	} else {
-		m.leave(p.Host, m.Disk, now)
-		m.Disk, m.Image = f.As, f.Image
-	}
-	m.Scrap = slices.DeleteFunc(slices.Clone(m.Scrap), func(v string) bool { return v == f.As })
-	m.Defined, m.Fetched = "", f.Intent
-	m.Generation = m.Named
 }

@@ -40,16 +40,15 @@ func (pl *planner) keepCopies(p *Pod) {
 	move.Cargo, p.Move = slices.Clone(move.Cargo), &move
 	for i, c := range move.Cargo {
 		m := p.ByID(c.Machine)
-		there := func(volume string) bool { return c.Disk != "" && (away.pool.Has(volume) || away.doubt != nil) }
-		if there(c.Disk) {
-			m.leave(away.Name, c.Disk, pl.Now)
-		}
-		for _, d := range m.Hardware.Data {
-			if d.Volume = dataVolume(c.Seed, d.Name); there(d.Volume) {
-				m.leaveData(away.Name, d, pl.Now)
+		copied := *m
+		copied.Disk, copied.Seed = c.Disk, c.Seed
+		copied.renameData()
+		for _, r := range copied.Present(away.Name, pl.Now) {
+			if c.Disk != "" && (away.pool.Has(r.Disk) || away.doubt != nil) {
+				m.leave(r)
+				move.Cargo[i].Disk = ""
 			}
 		}
-		move.Cargo[i].Disk = ""
 	}
 }
 

@@ -20,6 +20,9 @@ func (pl *planner) steps(t *Task) []start {
 	var starts []start
 	for i := range p.Machines {
 		m := &p.Machines[i]
+		if m.Copying {
+			t.step(EndCopy, m.Name)
+		}
 		if len(m.Scrap) > 0 {
 			t.step(Scrap, m.Name)
 		}

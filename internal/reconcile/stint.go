@@ -95,7 +95,7 @@ func (v *view) batch(p *Pod) bool {
 	l := v.labs[p.Lab]
 	return l != nil && l.Batch && p.Live() && !p.Lent && !slices.ContainsFunc(p.Machines, func(m Machine) bool {
 		i := v.override(p, &m)
-		return m.Live() && (v.Now.Before(m.Lease.Until) || i.For > 0 && !i.Settled)
+		return m.Live() && (v.Now.Before(m.Lease.Until) || i.For > 0 && !i.Settled || v.visit(p, &m).ID != 0 || v.swapping[m.ID].errand)
 	})
 }
 

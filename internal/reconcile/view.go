@@ -23,6 +23,8 @@ type view struct {
 	lent map[Target][]*Pod
 	// renamed has the ids of the pods whose names here differ from the ledger's.
 	renamed map[string]bool
+	// swapping has what must become of machines, by id, before their disks can be swapped.
+	swapping map[string]desire
 	// These are made on first use.
 	promised   *placement.Cluster
 	peak       *schedule
@@ -56,13 +58,15 @@ type hostView struct {
 	drain, dead, wake Intent
 	// sharers is made on first use.
 	sharers []string
-	// moving counts the pods on their way to or from it, and sending the machines whose memory it sends.
+	// moving counts the pods on their way to or from it or being copied, and sending the machines whose memory it sends.
 	moving, sending int
+	// copying is the storage that this plan's copies will take.
+	copying inventory.Bytes
 }
 
 func newView(in Input) *view {
 	v := &view{
-		Input: in, site: in.Site.Name, renamed: map[string]bool{}, lent: map[Target][]*Pod{},
+		Input: in, site: in.Site.Name, renamed: map[string]bool{}, lent: map[Target][]*Pod{}, swapping: map[string]desire{},
 		labs: map[string]*Lab{}, pods: make(map[Target]*Pod, len(in.Pods)), hosts: map[string]*hostView{},
 		known: make(map[string]*Pod, len(in.Pods)), twins: map[string]string{}, overtaken: map[string]bool{},
 	}
@@ -87,6 +91,9 @@ func newView(in Input) *view {
 		}
 		if p.Move != nil && in.Busy[p.ID] && !in.Ended[p.ID] {
 			v.noteMove(p.Move)
+		}
+		if in.Busy[p.ID] && slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.Copying }) {
+			v.hosts[p.Host].moving++
 		}
 	}
 	for _, i := range v.intents[Target{}] {

@@ -1,9 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
+	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"vclab/internal/reconcile"
 )
@@ -15,7 +18,7 @@ func (s *Store) Ask(intents []reconcile.Intent) ([]int64, error) {
 	err := s.write(func(tx *sql.Tx) error {
 		err := dropIntents(tx, func(old reconcile.Intent) bool {
 			return slices.ContainsFunc(intents, func(i reconcile.Intent) bool {
-				return i.Stands() && i.Host == old.Host && i.Target.Covers(old.Target) && (i.Wish == old.Wish || i.Wish.Power() && old.Wish.Power())
+				return i.Stands() && !i.Wish.Borrows() && i.Host == old.Host && i.Target.Covers(old.Target) && (i.Wish == old.Wish || i.Wish.Power() && old.Wish.Power())
 			})
 		})
 		if err != nil {
@@ -23,13 +26,19 @@ func (s *Store) Ask(intents []reconcile.Intent) ([]int64, error) {
 		}
 		for n, i := range intents {
 			t := i.Target
-			err := tx.QueryRow(`INSERT INTO intents (wish, lab, seat, machine, host, disk, at, until, length, who)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
-				i.Wish, t.Lab, t.Seat, t.Machine, i.Host, i.Disk, nanos(i.At), nanos(i.Until), i.For, i.By).Scan(&ids[n])
+			parcel, err := json.Marshal(i.Parcel)
+			if err == nil {
+				err = tx.QueryRow(`INSERT INTO intents (wish, lab, seat, machine, host, name, force, parcel, at, until, length, who)
+					VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
+					i.Wish, t.Lab, t.Seat, t.Machine, i.Host, i.Name, i.Force, string(parcel), nanos(i.At), nanos(i.Until), i.For, i.By).Scan(&ids[n])
+			}
 			if err != nil {
 				return err
 			}
-			detail := strings.TrimSpace(string(i.Wish) + " " + i.Disk)
+			if i.Wish == reconcile.WishLeave {
+				continue
+			}
+			detail := strings.TrimSpace(string(i.Wish) + " " + i.Name)
 			if err := addEvents(tx, []Event{{At: i.At, Kind: Asked, Target: t, Host: i.Host, Who: i.By, Detail: detail}}); err != nil {
 				return err
 			}
@@ -49,12 +58,13 @@ func (s *Store) Intents() (intents []reconcile.Intent, err error) {
 }
 
 func readIntents(tx *sql.Tx) ([]reconcile.Intent, error) {
-	rows, err := tx.Query("SELECT id, wish, lab, seat, machine, host, disk, at, until, length, who, settled FROM intents ORDER BY id")
+	rows, err := tx.Query("SELECT id, wish, lab, seat, machine, host, name, force, parcel, at, until, length, who, settled FROM intents ORDER BY id")
 	return collect(rows, err, func(i *reconcile.Intent) error {
 		var at, until int64
-		err := rows.Scan(&i.ID, &i.Wish, &i.Target.Lab, &i.Target.Seat, &i.Target.Machine, &i.Host, &i.Disk, &at, &until, &i.For, &i.By, &i.Settled)
+		var parcel []byte
+		err := rows.Scan(&i.ID, &i.Wish, &i.Target.Lab, &i.Target.Seat, &i.Target.Machine, &i.Host, &i.Name, &i.Force, &parcel, &at, &until, &i.For, &i.By, &i.Settled)
 		i.At, i.Until = instant(at), instant(until)
-		return err
+		return cmp.Or(err, json.Unmarshal(parcel, &i.Parcel))
 	})
 }
 
@@ -98,5 +108,45 @@ func (s *Store) Withdraw(ids []int64, events ...Event) error {
 			return err
 		}
 		return addEvents(tx, events)
+	})
+}
+
+// Prolong changes when an intent lapses.
+func (s *Store) Prolong(id int64, until time.Time) error {
+	return s.write(func(tx *sql.Tx) error {
+		_, err := tx.Exec("UPDATE intents SET until = ? WHERE id = ?", nanos(until), id)
+		return err
+	})
+}
+
+// PutHolds notes what is in the way of intents, by their ids, for whoever is waiting for them.
+func (s *Store) PutHolds(holds map[int64][]reconcile.Hold) error {
+	return s.write(func(tx *sql.Tx) error {
+		for id, some := range holds {
+			doc, err := json.Marshal(some)
+			if err == nil {
+				_, err = tx.Exec("UPDATE intents SET held = ? WHERE id = ?", string(doc), id)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Unsettled returns the intents that have yet to be carried out, by their ids, with what is in the way of each if anything is.
+func (s *Store) Unsettled() (map[int64][]reconcile.Hold, error) {
+	open := map[int64][]reconcile.Hold{}
+	return open, s.read(func(tx *sql.Tx) error {
+		rows, err := tx.Query("SELECT id, held FROM intents WHERE NOT settled")
+		_, err = collect(rows, err, func(id *int64) error {
+			var doc []byte
+			var holds []reconcile.Hold
+			err := cmp.Or(rows.Scan(id, &doc), json.Unmarshal(doc, &holds))
+			open[*id] = holds
+			return err
+		})
+		return err
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 
 	"vclab/internal/lab"
@@ -18,6 +19,10 @@ type doc interface {
 
 func readDocs[T doc](tx *sql.Tx, query string) ([]T, error) {
 	rows, err := tx.Query(query)
+	return scanDocs[T](rows, err)
+}
+
+func scanDocs[T doc](rows *sql.Rows, err error) ([]T, error) {
 	return collect(rows, err, func(one *T) error {
 		var data sql.RawBytes
 		if err := rows.Scan(&data); err != nil {
@@ -72,6 +77,19 @@ func (s *Store) Records() (reconcile.Records, error) {
 	})
 	slices.SortFunc(r.Pods, func(a, b reconcile.Pod) int { return a.Target().Compare(b.Target()) })
 	return r, err
+}
+
+// Pod returns a seat's pod, or an error if it has none.
+func (s *Store) Pod(t reconcile.Target) (p reconcile.Pod, err error) {
+	var found []reconcile.Pod
+	err = s.read(func(tx *sql.Tx) (err error) {
+		found, err = scanDocs[reconcile.Pod](tx.Query("SELECT doc FROM pods WHERE lab = ? AND seat = ?", t.Lab, t.Seat))
+		return err
+	})
+	if err != nil || len(found) == 0 {
+		return p, cmp.Or(err, fmt.Errorf("%s/%s has no pod", t.Lab, t.Seat))
+	}
+	return found[0], nil
 }
 
 // Accept stores r's site, labs and hosts as the last accepted spec.

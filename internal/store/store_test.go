@@ -117,14 +117,14 @@ func TestWishAboutAHostReplacesOnlyThatHosts(t *testing.T) {
 		{Wish: reconcile.WishDrain, Host: "h1"},
 		{Wish: reconcile.WishDrain, Host: "h2"},
 		{Wish: reconcile.WishDrain, Host: "h1"},
-		{Wish: reconcile.WishPurgeDisk, Host: "h2", Disk: "d1"},
+		{Wish: reconcile.WishPurgeDisk, Host: "h2", Name: "d1"},
 	} {
 		_, err := s.Ask([]reconcile.Intent{i})
 		must(t, err)
 	}
 	got, err := s.Intents()
 	must(t, err)
-	if len(got) != 3 || got[0].Host != "h2" || got[1].Host != "h1" || got[2].Disk != "d1" {
+	if len(got) != 3 || got[0].Host != "h2" || got[1].Host != "h1" || got[2].Name != "d1" {
 		t.Errorf("the intents are %+v", got)
 	}
 	events, err := s.Events(reconcile.Target{}, time.Time{}, 1)
