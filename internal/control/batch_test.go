@@ -134,7 +134,7 @@ func TestCronAloneTakesBatchPodsInTurnThroughCrashes(t *testing.T) {
 			}
 			time.Sleep(5 * time.Minute)
 		}
-		if all, total := w.served("b"); slices.Min(all) < total/7 {
+		if all, total := w.served("b"); slices.Min(all) < total/6 {
 			w.Fatalf("they ran for %v", all)
 		}
 		for _, d := range w.domains("b") {

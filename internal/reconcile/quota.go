@@ -36,7 +36,7 @@ func (pl *planner) rationLab(lab string, rotas []*rota) {
 		}
 	}
 	slices.SortStableFunc(holders, func(a, b entry) int { return a.pod.Stint.Turn.Granted.Compare(b.pod.Stint.Turn.Granted) })
-	slices.SortStableFunc(waiters, func(a, b entry) int { return a.pod.Stint.Since.Compare(b.pod.Stint.Since) })
+	slices.SortStableFunc(waiters, func(a, b entry) int { return a.pod.Stint.compare(b.pod.Stint) })
 	room := pl.room()
 	// allot gives what is left to those that have waited longest, and counts the rest.
 	allot := func() (wanting int) {

@@ -111,6 +111,7 @@ func (r *rota) prepare() {
 	r.plan.Batch, r.spare = true, r.findSpare()
 	r.config = sched.Config{Policy: cmp.Or(settings.Batch, lab.DefaultBatchPolicy), Capacity: vector(r.spare), Quantum: quantum, Floor: quantum}
 	r.waiters = slices.DeleteFunc(r.waiters, func(b *bid) bool { return !r.hopeful(b) })
+	slices.SortStableFunc(r.waiters, func(a, b *bid) int { return a.task.Pod.Stint.compare(b.task.Pod.Stint) })
 	slices.SortStableFunc(r.holders, func(a, b *Pod) int {
 		return cmp.Or(b.Stint.Turn.Granted.Compare(a.Stint.Turn.Granted), a.Target().Compare(b.Target()))
 	})

@@ -23,6 +23,11 @@ type Stint struct {
 	Last Turn `json:"last,omitzero"`
 }
 
+// compare orders the queue. Pods that were sliced out together would otherwise go by their names, and the first would gain on the rest.
+func (s Stint) compare(o Stint) int {
+	return cmp.Or(s.Since.Compare(o.Since), cmp.Compare(s.Served, o.Served))
+}
+
 // Turn is one spell of a batch pod on its host. The host does none of its work
 // from Granted to Began, nor from Ended to Vacated: that is the cost of a switch.
 type Turn struct {
@@ -133,9 +138,13 @@ func (pl *planner) clockIn(t *Task) {
 		case s.Halted || pl.batch(p) && active && !began.IsZero() && pl.Now.Sub(began) >= pl.left(p):
 			pl.endTurn(p, slices.ContainsFunc(pl.Pods, func(o Pod) bool { return o.Host == p.Host && o.Stint.Turn.Granted.IsZero() && pl.working(&o) }))
 			s.Turn.Final = true
-		// One that could not be started must not keep the room.
-		case !pl.batch(p), !pl.wantsTurn(p), began.IsZero() && s.Turn.Granted.Before(later(pl.Began, pl.Now.Add(-startLimit))):
+		case !pl.batch(p), !pl.wantsTurn(p):
 			pl.endTurn(p, false)
+		case began.IsZero() && s.Turn.Granted.Before(later(pl.Began, pl.Now.Add(-startLimit))):
+			// One that could not be started must not keep the room. A crash may be to blame, so it loses its place only the second time running.
+			if pl.endTurn(p, false); !s.Last.Began.IsZero() || s.Turn.Granted.Sub(s.Last.Ended) > startLimit {
+				s.Since = before.Since
+			}
 		}
 	}
 	if !s.Turn.Ended.IsZero() && (!active || !pl.batch(p)) {
