@@ -76,8 +76,16 @@ linters:
           allow:
             - vclab/inventory
             - vclab/internal/libvirtconf
+            - vclab/internal/guest
           deny: *ours
-        roster: { list-mode: lax, files: ["**/internal/roster/*.go", "!$test"], deny: *ours }
+        guest: { list-mode: lax, files: ["**/internal/guest/*.go", "!$test"], allow: [vclab/inventory], deny: *ours }
+        tabular: { list-mode: lax, files: ["**/internal/tabular/*.go", "!$test"], deny: *ours }
+        roster: { list-mode: lax, files: ["**/internal/roster/*.go", "!$test"], allow: [vclab/internal/tabular], deny: *ours }
+        jobs:
+          list-mode: lax
+          files: ["**/internal/jobs/*.go", "!$test"]
+          allow: [vclab/inventory, vclab/sched, vclab/internal/lab, vclab/internal/tabular, vclab/internal/reconcile, vclab/internal/control, vclab/internal/guest]
+          deny: *ours
         lab:
           list-mode: lax
           files: ["**/internal/lab/*.go", "!$test"]
@@ -155,6 +163,11 @@ linters:
           files: ["**/internal/doctor/*.go", "!$test"]
           allow: [vclab/inventory, vclab/hypervisor, vclab/internal/lab, vclab/internal/reconcile, vclab/internal/store, vclab/internal/control]
           deny: *ours
+        archive:
+          list-mode: lax
+          files: ["**/internal/archive/*.go", "!$test"]
+          allow: [vclab/inventory, vclab/hypervisor, vclab/internal/lab, vclab/internal/image, vclab/internal/reconcile, vclab/internal/control]
+          deny: *ours
         demo:
           list-mode: lax
           files: ["**/internal/demo/*.go", "!$test"]
@@ -166,7 +179,7 @@ linters:
         sim:
           list-mode: lax
           files: ["**/internal/sim/*.go", "!$test"]
-          allow: [vclab/sched, vclab/internal/chart]
+          allow: [vclab/sched, vclab/internal/chart, vclab/internal/tabular]
           deny: *ours
         bench:
           list-mode: lax

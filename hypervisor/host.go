@@ -33,6 +33,7 @@ type Host struct {
 	kill        context.CancelCauseFunc
 	jobs, dials chan struct{}
 	locks       locks
+	agents      agents
 	// creating is shared by the creations of volumes, and held alone by a refresh of the pool.
 	creating sync.RWMutex
 
@@ -59,6 +60,7 @@ func New(config Config) *Host {
 		jobs:   make(chan struct{}, maxJobs),
 		dials:  make(chan struct{}, maxDials),
 		outage: &outage{began: make(chan struct{})},
+		agents: agents{all: make(chan struct{}, maxAgents), untried: make(chan struct{}, maxUntried)},
 	}
 	h.endpoint, h.badURI = parseURI(config.URI)
 	h.endpoint.masters = newMasters()
@@ -90,16 +92,23 @@ func always() bool { return true }
 
 // work is await for calls that keep one of the daemon's workers busy.
 func (h *Host) work(ctx context.Context, op func(*conn) error) error {
+	return h.queue(ctx, []chan struct{}{h.jobs}, op)
+}
+
+// queue is await, once there is a place in each of the lanes.
+func (h *Host) queue(ctx context.Context, lanes []chan struct{}, op func(*conn) error) error {
 	h.mu.Lock()
 	outage := h.outage
 	h.mu.Unlock()
-	select {
-	case h.jobs <- struct{}{}:
-		defer func() { <-h.jobs }()
-	case <-outage.began:
-		return outage.cause
-	case <-ctx.Done():
-		return ctx.Err()
+	for _, lane := range lanes {
+		select {
+		case lane <- struct{}{}:
+			defer func() { <-lane }()
+		case <-outage.began:
+			return outage.cause
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 	select {
 	case <-outage.began:

@@ -14,6 +14,8 @@ type Guest struct {
 	NeverAnswers, IgnoresShutdown bool
 	// Agent is whether it can be flushed.
 	Agent bool
+	// Answer, if set, plays its agent. It may be called concurrently.
+	Answer func(command []byte) ([]byte, error)
 	// Busy is how many processors it has kept busy since its run began.
 	Busy float64
 }

@@ -64,6 +64,8 @@ type Host interface {
 	// Flush has a running guest write all that it has cached to its disks, and says whether it did.
 	// A guest without an agent is no error, and costs no wait.
 	Flush(ctx context.Context, uuid string) (bool, error)
+	// Agent sends one command to a domain's guest agent, for package guest. It alone is not safe to repeat.
+	Agent(ctx context.Context, uuid string, command []byte) ([]byte, error)
 	// Save stops an active domain and keeps its memory on disk.
 	Save(ctx context.Context, uuid string) error
 	// PowerOff pulls the plug and discards any saved memory.
@@ -76,13 +78,13 @@ type Host interface {
 	// PutDisk makes a new overlay from the file of another, on this host's copy of
 	// the base, and verifies it. It fails if there is a volume of that name.
 	PutDisk(ctx context.Context, o hypervisor.Overlay, file io.Reader, length inventory.Bytes) error
-	// Version returns a text that changes whenever a volume's file is written to.
+	// Version returns a text that no other volume has, and that changes whenever its file is written to.
 	Version(ctx context.Context, volume string) (string, error)
 	// Flatten copies a disk that nothing is writing to, with its base, into a new volume that has none.
 	Flatten(ctx context.Context, from string, to hypervisor.Overlay) error
-	// Mirror copies disks of running domains into new volumes, all as they are at one moment.
-	// The guests are paused only for that moment. After a failure or a crash, call EndMirrors.
-	Mirror(ctx context.Context, disks []hypervisor.Mirror, progress func(sent, total inventory.Bytes)) error
+	// Mirror copies disks of running domains into new volumes, all as they are at one moment, and returns their
+	// Versions then. The guests are paused only for that moment. After a failure or a crash, call EndMirrors.
+	Mirror(ctx context.Context, disks []hypervisor.Mirror, progress func(sent, total inventory.Bytes)) ([]string, error)
 	// EndMirrors breaks off the copying of a domain's disks, and lets it run if that had paused it.
 	EndMirrors(ctx context.Context, uuid string) error
 	// Migrate copies active machines to another host. On success they run there,
