@@ -14,24 +14,28 @@ import (
 	"vclab/inventory"
 )
 
-// Version returns a text that changes whenever a volume's file is written to.
+// Version returns a text that no other volume has, and that changes whenever its file is written to.
 func (h *Host) Version(ctx context.Context, name string) (version string, err error) {
-	err = h.onVolume(ctx, h.await, name, func(p pool) error {
-		v, err := p.need(name)
-		if err != nil {
-			return err
-		}
-		def, err := p.describe(v)
-		if err != nil {
-			return err
-		}
-		if def.Target == nil || def.Target.Timestamps == nil {
-			return fmt.Errorf("%w: volume %s has no times", ErrUnsupported, name)
-		}
-		version = fmt.Sprintf("%s %d", def.Target.Timestamps.Mtime, v.length)
-		return nil
+	err = h.onVolume(ctx, h.await, name, func(p pool) (err error) {
+		version, err = p.version(name)
+		return err
 	})
 	return version, err
+}
+
+func (p pool) version(name string) (string, error) {
+	v, err := p.need(name)
+	if err != nil {
+		return "", err
+	}
+	def, err := p.describe(v)
+	if err != nil {
+		return "", err
+	}
+	if def.Target == nil || def.Target.Timestamps == nil {
+		return "", fmt.Errorf("%w: volume %s has no times", ErrUnsupported, name)
+	}
+	return fmt.Sprintf("%s %s %d", name, def.Target.Timestamps.Mtime, v.length), nil
 }
 
 // Flatten copies a disk that nothing is writing to, with its base, into a new volume that has none.
@@ -59,42 +63,35 @@ type mirror struct {
 	disk   string // its path
 }
 
-// Mirror copies disks of running domains into new volumes, all as they are at one moment.
-// The guests are paused only for that moment. After a failure or a crash, call EndMirrors.
-func (h *Host) Mirror(ctx context.Context, disks []Mirror, progress func(sent, total inventory.Bytes)) error {
+// Mirror copies disks of running domains into new volumes, all as they are at one moment, and returns their
+// Versions then. The guests are paused only for that moment. After a failure or a crash, call EndMirrors.
+func (h *Host) Mirror(ctx context.Context, disks []Mirror, progress func(sent, total inventory.Bytes)) (versions []string, err error) {
 	for _, d := range disks {
 		if err := h.CreateDisk(ctx, d.To); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return h.await(ctx, func(c *conn) error {
-		var mirrors []mirror
-		for _, d := range disks {
-			m, err := h.beginMirror(c, d)
-			if err != nil {
-				return err
-			}
-			mirrors = append(mirrors, m)
+	err = h.await(ctx, func(c *conn) error {
+		p, err := h.pool(c)
+		mirrors := make([]mirror, len(disks))
+		for i := 0; err == nil && i < len(disks); i++ {
+			mirrors[i], err = p.beginMirror(disks[i])
 		}
-		for {
-			if level, err := c.level(mirrors, progress); err != nil {
-				return err
-			} else if level {
-				return c.cut(mirrors)
-			}
-			if !sleep(ctx, paceEvery) {
-				return ctx.Err()
+		for level := false; err == nil && !level; {
+			if level, err = c.level(mirrors, progress); err == nil && !level && !sleep(ctx, paceEvery) {
+				err = ctx.Err()
 			}
 		}
+		if err == nil {
+			versions, err = p.cut(mirrors)
+		}
+		return err
 	})
+	return versions, err
 }
 
-func (h *Host) beginMirror(c *conn, d Mirror) (m mirror, err error) {
-	if m.domain, err = h.ours(c, d.UUID); err != nil {
-		return m, err
-	}
-	p, err := h.pool(c)
-	if err != nil {
+func (p pool) beginMirror(d Mirror) (m mirror, err error) {
+	if m.domain, err = p.host.ours(p.conn, d.UUID); err != nil {
 		return m, err
 	}
 	dir, err := p.dir()
@@ -112,7 +109,7 @@ func (h *Host) beginMirror(c *conn, d Mirror) (m mirror, err error) {
 		flags |= libvirt.DomainBlockCopyShallow
 	}
 	m.disk = path.Join(dir, d.From)
-	return m, c.DomainBlockCopy(m.domain, m.disk, text, nil, flags)
+	return m, p.DomainBlockCopy(m.domain, m.disk, text, nil, flags)
 }
 
 var errMirrorEnded = errors.New("its copy was broken off: check the pool's free space, and that the machine is still running")
@@ -134,28 +131,33 @@ func (c *conn) level(mirrors []mirror, progress func(sent, total inventory.Bytes
 }
 
 // cut ends copies that are level, with all their guests standing still. Ended so, a copy is whole.
-func (c *conn) cut(mirrors []mirror) (err error) {
+func (p pool) cut(mirrors []mirror) (versions []string, err error) {
 	var paused []libvirt.Domain
 	defer func() {
 		for _, d := range paused {
-			err = cmp.Or(err, c.DomainResume(d))
+			err = cmp.Or(err, p.DomainResume(d))
 		}
 	}()
 	for _, m := range mirrors {
 		if !slices.Contains(paused, m.domain) {
-			if err := c.DomainSuspend(m.domain); err != nil {
-				return err
+			if err := p.DomainSuspend(m.domain); err != nil {
+				return nil, err
 			}
 			paused = append(paused, m.domain)
 		}
 	}
 	for _, m := range mirrors {
 		// A copy that has failed since it was level is no job any more, which makes this an error.
-		if err := c.DomainBlockJobAbort(m.domain, m.disk, 0); err != nil {
-			return err
+		if err := p.DomainBlockJobAbort(m.domain, m.disk, 0); err != nil {
+			return nil, err
 		}
+		version, err := p.version(path.Base(m.disk))
+		if err != nil {
+			return nil, err
+		}
+		versions = append(versions, version)
 	}
-	return nil
+	return versions, nil
 }
 
 // EndMirrors breaks off the copying of a domain's disks, and lets it run if that had paused it.

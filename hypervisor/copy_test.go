@@ -32,7 +32,11 @@ func (s subject) copies(t *testing.T) {
 		if flushed, err := s.Flush(ctx, m.UUID); flushed || err != nil {
 			t.Errorf("Flush without an agent gave %t, %v", flushed, err)
 		}
-		must(t, s.Mirror(ctx, []hypervisor.Mirror{{UUID: m.UUID, From: m.Disk.Volume, To: thin}}, noProgress))
+		versions, err := s.Mirror(ctx, []hypervisor.Mirror{{UUID: m.UUID, From: m.Disk.Volume, To: thin}}, noProgress)
+		must(t, err)
+		if now, err := s.Version(ctx, m.Disk.Volume); err != nil || now != versions[0] {
+			t.Errorf("it was copied at version %s, and is now at %s: %v", versions[0], now, err)
+		}
 		must(t, s.CreateDisk(ctx, thin))
 		s.pause(m.Domain)
 		must(t, s.EndMirrors(ctx, m.UUID))
@@ -62,7 +66,7 @@ func mirrors(t *testing.T, h *hypervisor.Host, m hypervisor.Machine, inGuest, in
 
 	// The first copy is cut short, as if vclab had died.
 	broken, cancel := context.WithCancel(ctx)
-	err = h.Mirror(broken, []hypervisor.Mirror{{UUID: m.UUID, From: m.Disk.Volume, To: tiny("broken").Disk}}, func(_, _ inventory.Bytes) {
+	_, err = h.Mirror(broken, []hypervisor.Mirror{{UUID: m.UUID, From: m.Disk.Volume, To: tiny("broken").Disk}}, func(_, _ inventory.Bytes) {
 		cancel()
 		<-within(t, 200*time.Millisecond).Done()
 	})
@@ -70,7 +74,8 @@ func mirrors(t *testing.T, h *hypervisor.Host, m hypervisor.Machine, inGuest, in
 	must(t, h.EndMirrors(ctx, m.UUID))
 
 	for to, based := range map[hypervisor.Overlay]bool{tiny("thin").Disk: true, {Volume: "flat", Size: m.Disk.Size}: false} {
-		must(t, h.Mirror(ctx, []hypervisor.Mirror{{UUID: m.UUID, From: m.Disk.Volume, To: to}}, noProgress))
+		_, err := h.Mirror(ctx, []hypervisor.Mirror{{UUID: m.UUID, From: m.Disk.Volume, To: to}}, noProgress)
+		must(t, err)
 		got := inPool("f=" + to.Volume + "; qemu-img check -q $f && qemu-img info $f && qemu-img dd bs=512 count=1 if=$f of=head && head -1 head")
 		if !strings.HasSuffix(got, "unwritten") || strings.Contains(got, "backing file") != based {
 			t.Errorf("%s is:\n%s", to.Volume, got)

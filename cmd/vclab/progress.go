@@ -46,6 +46,12 @@ func (p *progressLine) show(text string) {
 	p.shown = true
 }
 
+func (p *progressLine) say(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.show(text)
+}
+
 func (p *progressLine) clear() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

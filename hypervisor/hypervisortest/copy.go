@@ -12,10 +12,14 @@ import (
 // Version is a digest of a volume's Data.
 func (h *Host) Version(ctx context.Context, volume string) (version string, err error) {
 	err = h.call(ctx, "Version", func() error {
-		version = fmt.Sprintf("%x", sha256.Sum256(h.volumes[volume].Data))
+		version = h.version(volume)
 		return h.need(volume)
 	})
 	return version, err
+}
+
+func (h *Host) version(volume string) string {
+	return fmt.Sprintf("%s %x", volume, sha256.Sum256(h.volumes[volume].Data))
 }
 
 func (h *Host) duplicate(from string, to hypervisor.Overlay) error {
@@ -37,7 +41,7 @@ func (h *Host) Flatten(ctx context.Context, from string, to hypervisor.Overlay) 
 }
 
 // Mirror is two calls, which the hooks see: Mirror leaves the domains paused and copying, and Cut ends that.
-func (h *Host) Mirror(ctx context.Context, disks []hypervisor.Mirror, _ func(sent, total inventory.Bytes)) error {
+func (h *Host) Mirror(ctx context.Context, disks []hypervisor.Mirror, _ func(sent, total inventory.Bytes)) (versions []string, err error) {
 	for _, disk := range disks {
 		err := h.change(ctx, "Mirror", disk.UUID, func(d *Domain) error {
 			if !d.Power.Active() {
@@ -45,18 +49,19 @@ func (h *Host) Mirror(ctx context.Context, disks []hypervisor.Mirror, _ func(sen
 			}
 			d.Mirroring = true
 			d.set(inventory.Paused, inventory.Suspended)
+			versions = append(versions, h.version(disk.From))
 			return h.duplicate(disk.From, disk.To)
 		})
 		if err != nil {
-			return err
+			return nil, err
 		}
 	}
 	for _, disk := range disks {
 		if err := h.change(ctx, "Cut", disk.UUID, endMirrors); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return versions, nil
 }
 
 func endMirrors(d *Domain) error {

@@ -47,17 +47,21 @@ func (j *job) dropCopies(ctx context.Context) {
 	}
 }
 
-func (j *job) makeCopies(ctx context.Context) error {
+// makeCopies notes in the task the version at which each disk was copied.
+func (j *job) makeCopies(ctx context.Context) (err error) {
 	p := j.current()
 	var mirrors []hypervisor.Mirror
+	var mirrored []*reconcile.Copy
 	var guests []string
-	for _, c := range j.task.Copies {
+	for i := range j.task.Copies {
+		c := &j.task.Copies[i]
 		m := p.Machine(c.Machine)
-		if err := j.copyOne(ctx, m, c); err != nil {
+		if c.To.Version, err = j.copyOne(ctx, m, *c); err != nil {
 			return err
 		}
 		if c.InUse {
-			mirrors, guests = append(mirrors, hypervisor.Mirror{UUID: m.UUID, From: c.From.Disk, To: diskOf(j.site, c.To)}), append(guests, m.UUID)
+			mirrors = append(mirrors, hypervisor.Mirror{UUID: m.UUID, From: c.From.Disk, To: diskOf(j.site, c.To)})
+			mirrored, guests = append(mirrored, c), append(guests, m.UUID)
 		}
 	}
 	if len(mirrors) == 0 {
@@ -68,26 +72,29 @@ func (j *job) makeCopies(ctx context.Context) error {
 	}
 	what := j.task.Pod.Target().String()
 	defer j.meter.copying(Copy{What: what, Host: j.host.name})
-	return j.host.Mirror(ctx, mirrors, func(sent, total inventory.Bytes) { j.meter.copying(Copy{what, j.host.name, sent, total}) })
+	versions, err := j.host.Mirror(ctx, mirrors, func(sent, total inventory.Bytes) { j.meter.copying(Copy{what, j.host.name, sent, total}) })
+	for i, version := range versions {
+		mirrored[i].To.Version = version
+	}
+	return err
 }
 
-// copyOne copies what goes with a disk, and the disk itself unless it is in use.
-func (j *job) copyOne(ctx context.Context, m *reconcile.Machine, c reconcile.Copy) error {
+// copyOne copies what goes with a disk, and the disk itself unless it is in use. It returns the version that the source had.
+func (j *job) copyOne(ctx context.Context, m *reconcile.Machine, c reconcile.Copy) (version string, err error) {
 	if c.From.Host == "" {
-		return j.unpack(ctx, m, c)
+		return "", j.unpack(ctx, m, c)
 	}
 	from, to := j.hosts[c.From.Host], diskOf(j.site, c.To)
 	if from != j.host {
 		if err := j.bring(ctx, from, j.host, c.To.Image, c.To.Files()); err != nil {
-			return err
+			return "", err
 		}
 	}
 	if err := j.copyVariables(ctx, from, j.host, m.VolumesOf(c.From.Remnant)[1:], m.VolumesOf(c.To)[1:], ""); err != nil || c.InUse {
-		return err
+		return "", err
 	}
-	before, err := from.Version(ctx, c.From.Disk)
-	if err != nil {
-		return err
+	if version, err = from.Version(ctx, c.From.Disk); err != nil {
+		return "", err
 	}
 	if from == j.host && to.Base == "" {
 		err = j.host.Flatten(ctx, c.From.Disk, to)
@@ -96,13 +103,13 @@ func (j *job) copyOne(ctx context.Context, m *reconcile.Machine, c reconcile.Cop
 		_, err = j.copyDisk(ctx, from, j.host, c.From.Disk, to)
 	}
 	if err != nil {
-		return err
+		return "", err
 	}
 	after, err := from.Version(ctx, c.From.Disk)
-	if err == nil && after != before {
+	if err == nil && after != version {
 		err = fmt.Errorf("somebody wrote to %s while it was being copied", c.From.Disk)
 	}
-	return err
+	return version, err
 }
 
 // unpack puts a disk from an archive on the pod's host.

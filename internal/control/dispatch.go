@@ -178,6 +178,7 @@ func (r *run) start(ctx context.Context, t reconcile.Task, expected expectations
 	st := r.stations[t.Pod.Host]
 	r.turns++
 	j := &job{shared: r.shared, task: t, host: st, turn: r.turns, expected: expected, pod: t.Pod.Clone()}
+	j.task.Copies = slices.Clone(t.Copies) // it notes their versions
 	if t.Prime || t.Spare {
 		j.turn += math.MaxInt32 / 2
 	}

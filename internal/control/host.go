@@ -101,6 +101,8 @@ type Host interface {
 	Disconnect(ctx context.Context, nics []hypervisor.NIC) error
 	// RemoveNetwork stops and removes a network, if it has that name and UUID.
 	RemoveNetwork(ctx context.Context, n hypervisor.Network) error
+	// Users returns, for each of some volumes, the overlays and domains that rest on it, whoever made them.
+	Users(ctx context.Context, volumes []string) (map[string][]string, error)
 	// DeleteVolume destroys a volume. It is the only call that can lose work.
 	DeleteVolume(ctx context.Context, volume string) error
 

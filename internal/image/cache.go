@@ -37,7 +37,7 @@ func (c Cache) Resolve(ctx context.Context, spec lab.Image) (Image, error) {
 	if img.Disk, err = c.unpacked(ctx, spec.Name, published); err != nil {
 		return Image{}, blame(spec.Disk, err)
 	}
-	if img.Format, img.VirtualSize, err = inspectFile(img.Disk.Path); err != nil {
+	if img.Format, img.VirtualSize, err = Inspect(img.Disk.Path); err != nil {
 		if img.Disk != published {
 			err = fmt.Errorf("once unpacked, as %s: %w", img.Disk.Path, err)
 		}

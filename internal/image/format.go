@@ -52,7 +52,8 @@ func convert(format string) string {
 	return fmt.Sprintf("convert it with: qemu-img convert -f %s -O qcow2 FILE disk.qcow2", format)
 }
 
-func inspectFile(path string) (format string, virtual inventory.Bytes, err error) {
+// Inspect returns the format of a disk and the size that a guest sees, or says why no host may have it.
+func Inspect(path string) (format string, virtual inventory.Bytes, err error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", 0, err

@@ -127,7 +127,7 @@ func (pl *planner) fetch(t *Task, m *Machine) {
 func (pl *planner) still(t *Task, m *Machine) {
 	p := &t.Pod
 	wish := pl.intents.latest(p.TargetOf(m), func(i Intent) bool { return i.Wish == WishStill })
-	if wish.ID == 0 || wish.Settled || !m.Built || m.Still != nil && m.Still.Intent == wish.ID || !m.Live() && p.Live() && wish.Target.Machine == "" {
+	if wish.ID == 0 || wish.Settled || !p.InStill(m, wish.Target) || m.Still != nil && m.Still.Intent == wish.ID {
 		return
 	}
 	pl.copy(t, m, wish, onHosts(m.Present(p.Host, pl.Now)), func(r *Remnant) {
@@ -135,6 +135,11 @@ func (pl *planner) still(t *Task, m *Machine) {
 		*r = r.at(r.Host, r.Disk+".copy")
 		r.Image.Disk, r.Image.Format = image.File{}, ""
 	})
+}
+
+// InStill is whether a machine is copied for a target. One in the trash is, unless its pod has others that are not.
+func (p *Pod) InStill(m *Machine, t Target) bool {
+	return m.Built && !m.Purging && t.Covers(p.TargetOf(m)) && (m.Live() || !p.Live() || t.Machine != "")
 }
 
 // unreadable says why a disk cannot be had, if it cannot.
@@ -212,6 +217,9 @@ func (p *Pod) Copied(copies []Copy) {
 				set = &Copies{}
 			}
 			return &Copies{c.For.ID, append(slices.Clip(set.Disks), c.To)}
+		}
+		if c.For.Wish != WishStill {
+			c.To.Version = ""
 		}
 		switch c.For.Wish {
 		case "":

@@ -26,6 +26,8 @@ type Remnant struct {
 	Instance string    `json:"instance,omitempty"`
 	Ready    lab.Ready `json:"ready,omitzero"`
 	Seed     string    `json:"seed,omitempty"`
+	// Version, in a Still, is the one that the disk had when it was copied.
+	Version string `json:"version,omitempty"`
 	// Snapshot names the one that it is part of. It is in the trash only if it is Discarded too.
 	Snapshot string `json:"snapshot,omitempty"`
 	// Discarded is the wish that sent it to the trash. It is empty if a move did.
