@@ -1,22 +1,15 @@
 package roster
 
 import (
-	"encoding/csv"
-	"errors"
-	"io"
 	"slices"
 	"strings"
+
+	"vclab/internal/tabular"
 )
 
-const separators = ",;\t|"
-
 func readDelimited(text string, opts Options) (Roster, *Error) {
-	text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
-	first, rest, _ := strings.Cut(text, "\n")
-	var sep rune
-	if named, ok := strings.CutPrefix(strings.ToLower(strings.Trim(first, `"`)), "sep="); ok && named != "" {
-		sep, text = rune(named[0]), "\n"+rest
-	} else {
+	sep, text := tabular.Declared(text)
+	if sep == 0 {
 		sep = chooseSeparator(text, opts)
 	}
 	g, err := split(text, sep)
@@ -31,7 +24,7 @@ func readDelimited(text string, opts Options) (Roster, *Error) {
 func chooseSeparator(text string, opts Options) rune {
 	sample := text[:min(len(text), 128<<10)]
 	best, bestScore := ',', []int{0, 0, 0}
-	for _, sep := range separators {
+	for _, sep := range tabular.Separators {
 		if !strings.ContainsRune(sample, sep) {
 			continue
 		}
@@ -57,42 +50,13 @@ func split(text string, sep rune) (grid, *Error) {
 		return g, tooMuch(0, maxCells, "cells")
 	}
 	var b budget
-	in := newCSV(text, sep)
-	for {
-		from := in.InputOffset()
-		cells, err := in.Read()
-		if errors.Is(err, io.EOF) {
-			return g, nil
+	for r, fault := range tabular.Rows(text, sep) {
+		if fault != nil {
+			return g, &Error{Line: fault.Line, Cause: fault.Cause}
 		}
-		var line int
-		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			line = bad.StartLine
-			if cells, ok = withBareQuotes(text[from:in.InputOffset()], sep); !ok || !errors.Is(err, csv.ErrBareQuote) {
-				return g, refuse(line, "a quotation mark is not closed, so the file is cut off or damaged; export it again")
-			}
-		} else if err != nil {
-			return g, refuse(1, "%q cannot separate columns; save the file as CSV", sep)
-		} else {
-			line, _ = in.FieldPos(0)
-		}
-		if err := b.add(&g, line, cells); err != nil {
+		if err := b.add(&g, r.Line, r.Cells); err != nil {
 			return g, err
 		}
 	}
-}
-
-// withBareQuotes reads one row that has a quotation mark inside a cell. To read
-// the whole file so leniently would let an unclosed one swallow students.
-func withBareQuotes(line string, sep rune) ([]string, bool) {
-	in := newCSV(strings.TrimSuffix(line, "\n")+"\n", sep)
-	in.LazyQuotes = true
-	cells, err := in.Read()
-	return cells, err == nil && !strings.HasSuffix(cells[len(cells)-1], "\n")
-}
-
-func newCSV(text string, sep rune) *csv.Reader {
-	in := csv.NewReader(strings.NewReader(text))
-	in.Comma, in.FieldsPerRecord = sep, -1
-	in.TrimLeadingSpace = sep != '\t' // it would take empty cells for space
-	return in
+	return g, nil
 }

@@ -3,6 +3,8 @@ package roster
 import (
 	"slices"
 	"strings"
+
+	"vclab/internal/tabular"
 )
 
 // Furniture is the rows that are nobody: titles, maximum marks, totals, footers.
@@ -92,7 +94,7 @@ func isTally(cell, sample string) bool {
 // isProse is whether a cell that is alone in its row is a caption or a footer,
 // and neither a name nor an id with a remark.
 func isProse(cell, sample string, inside bool) bool {
-	words := strings.FieldsFunc(cell, func(r rune) bool { return strings.ContainsRune(separators+` :()"`, r) })
+	words := strings.FieldsFunc(cell, func(r rune) bool { return strings.ContainsRune(tabular.Separators+` :()"`, r) })
 	for _, w := range words {
 		if strings.Contains(w, "@") || hasDigit(sample) && shape(identity(w)) == shape(sample) && len(w) > 4 {
 			return false

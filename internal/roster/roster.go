@@ -9,8 +9,7 @@ import (
 	"fmt"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"vclab/internal/tabular"
 )
 
 // Options are the admin's choices. The zero value leaves all to the file.
@@ -80,12 +79,11 @@ func read(data []byte, opts Options) (Roster, *Error) {
 	case bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")):
 		return Roster{}, refuse(0, "is an Excel 97 workbook, or one with a password; save it as CSV or as .xlsx without one")
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	text := string(data)
+	text, isText := tabular.Decode(data)
 	start := strings.TrimSpace(text)
 	firstTag, _, _ := strings.Cut(start, ">")
 	switch {
-	case err != nil || strings.ContainsRune(text, 0) || strings.HasPrefix(start, "%PDF"):
+	case !isText || strings.HasPrefix(start, "%PDF"):
 		return Roster{}, refuse(0, "is neither text nor an .xlsx workbook; save it as CSV UTF-8")
 	case start == "":
 		return Roster{}, refuse(0, "is empty, as after a failed download; export it again")

@@ -99,7 +99,7 @@ func (c Config) Check(jobs []Job) error {
 	for i, j := range jobs {
 		if err := c.checkJob(j); err != nil {
 			if j.Line > 0 {
-				return &LineError{j.Line, err.Error()}
+				return &LineError{Line: j.Line, Cause: err.Error()}
 			}
 			return fmt.Errorf("job %d: %w", i+1, err)
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"vclab/internal/chart"
+	"vclab/internal/tabular"
 	"vclab/sched"
 )
 
@@ -71,7 +72,7 @@ func timelines(jobs []Job, results []Result) []template.HTML {
 				Spans: []chart.Span{{From: at(jobs[i].Arrival), To: at(stints[len(stints)-1].To)}},
 			}
 			if jobs[i].Lab != "" {
-				row.Note += ", lab " + quote(jobs[i].Lab)
+				row.Note += ", lab " + tabular.Quote(jobs[i].Lab)
 			}
 			for _, s := range stints {
 				row.Spans = append(row.Spans, chart.Span{From: at(s.From), To: at(s.To), Key: 1 + int(s.Activity)})

@@ -1,4 +1,4 @@
-package sim
+package tabular
 
 import (
 	"errors"
@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// decimalMarks reads numbers, and notes how the file writes fractions. A comma is
-// read as a decimal mark, and check says afterwards whether that was certain.
-type decimalMarks struct {
+// Numbers reads numbers, and notes how the file writes fractions. A comma is
+// read as a decimal mark, and Check says afterwards whether that was certain.
+type Numbers struct {
 	// The first number with a point, with a comma that must be a decimal mark,
 	// and with a comma that could as well set off thousands.
 	point, comma, doubtful sighting
@@ -26,7 +26,8 @@ func (s *sighting) note(line int, text string) {
 	}
 }
 
-func (m *decimalMarks) parse(text string, line int) (float64, bool) {
+// Parse returns the number in a cell, and whether it is one.
+func (m *Numbers) Parse(text string, line int) (float64, bool) {
 	// ParseFloat would also take NaN, Inf and hexadecimal.
 	if strings.Trim(text, "0123456789.,eE+-") != "" || strings.ContainsAny(text, "xX_") {
 		return 0, false
@@ -44,14 +45,15 @@ func (m *decimalMarks) parse(text string, line int) (float64, bool) {
 	return n, err == nil || errors.Is(err, strconv.ErrRange)
 }
 
-func (m *decimalMarks) check() error {
+// Check returns an *Error if any number so far could be read in two ways.
+func (m *Numbers) Check() error {
 	switch {
 	case m.doubtful.line > 0 && m.comma.line == 0:
-		return &LineError{m.doubtful.line, fmt.Sprintf("%s could be %s or %s; write one of those", quote(m.doubtful.text),
+		return &Error{m.doubtful.line, fmt.Sprintf("%s could be %s or %s; write one of those", Quote(m.doubtful.text),
 			strings.Replace(m.doubtful.text, ",", "", 1), strings.Replace(m.doubtful.text, ",", ".", 1))}
 	case m.comma.line > 0 && m.point.line > 0:
-		return &LineError{m.point.line, fmt.Sprintf("%s has a point, but %s on line %d has a decimal comma; use one mark, and none for thousands",
-			quote(m.point.text), quote(m.comma.text), m.comma.line)}
+		return &Error{m.point.line, fmt.Sprintf("%s has a point, but %s on line %d has a decimal comma; use one mark, and none for thousands",
+			Quote(m.point.text), Quote(m.comma.text), m.comma.line)}
 	}
 	return nil
 }
