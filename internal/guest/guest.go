@@ -120,3 +120,16 @@ func Printable(text string) string {
 func steers(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
+
+// PrintableJSON does for a JSON document what Printable does for text, and leaves its meaning as it is.
+func PrintableJSON(document string) string {
+	var b strings.Builder
+	for _, r := range document {
+		if r > '~' && steers(r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
