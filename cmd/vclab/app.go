@@ -73,10 +73,11 @@ func (a *app) openWith(open func(dir string) (*store.Store, error)) (*site, erro
 		return nil, err
 	}
 	s := &site{dir: dir, progress: newProgressLine(a.stderr, !a.verbose)}
+	cache := image.Cache{Dir: filepath.Join(dir, "images"), Progress: s.progress.reading}
 	s.Controller = &control.Controller{
 		Store: st, Load: a.load, Now: time.Now, Shell: control.Shell, Deadline: a.deadline, RetryAfter: time.Second, Log: zerolog.Nop(),
-		Resolve: image.Cache{Dir: filepath.Join(dir, "images"), Progress: s.progress.reading}.Resolve,
-		Dial:    func(c hypervisor.Config) control.Host { return hypervisor.New(c) },
+		Resolve: cache.Resolve, Cache: cache,
+		Dial: func(c hypervisor.Config) control.Host { return hypervisor.New(c) },
 	}
 	if a.verbose {
 		out := zerolog.ConsoleWriter{Out: a.stderr, TimeFormat: "15:04:05.000", NoColor: !isTerminal(a.stderr)}

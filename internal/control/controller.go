@@ -25,6 +25,8 @@ type Controller struct {
 	// Load reads the spec, and Resolve one of its images.
 	Load    func() (lab.Spec, error)
 	Resolve func(context.Context, lab.Image) (image.Image, error)
+	// Cache is where Resolve keeps what it fetches, and where captured images go.
+	Cache image.Cache
 	// Dial returns a host, which connects when it is first used.
 	Dial func(hypervisor.Config) Host
 	Now  func() time.Time

@@ -9,6 +9,7 @@ import (
 	"vclab/internal/image"
 	"vclab/internal/lab"
 	"vclab/internal/reconcile"
+	"vclab/internal/store"
 )
 
 // intake is a spec on its way to being accepted. Its images are read in the
@@ -19,26 +20,63 @@ type intake struct {
 	// done is closed when all images have been read.
 	done chan struct{}
 
-	mu     sync.Mutex
-	images map[string]resolved
+	mu       sync.Mutex
+	images   map[string]resolved
+	recorded map[string]bool
 	// scope, unless empty, has the only labs that are of interest.
 	scope []reconcile.Target
 }
 
 type resolved struct {
+	reading
+	// image is the current version, which after a capture or a roll-back is not the source.
 	image image.Image
 	err   error
+	// accepted is set once a lab has been accepted with it.
+	accepted bool
+}
+
+// resolve reads an image's source, and says which version is then current.
+func (c *Controller) resolve(ctx context.Context, source lab.Image, pinned []image.Image) (r resolved) {
+	r.reading = reading{from: image.Origin(source.Disk), at: c.Now(), pinned: pinned}
+	if r.source, r.err = c.Resolve(ctx, source); r.err != nil {
+		return r
+	}
+	var histories []image.History
+	histories, r.err = c.Store.Images()
+	h := historyOf(histories, source.Name)
+	if r.update(&h); h.Current == 0 {
+		r.image = r.source
+	} else {
+		r.image = h.Image()
+	}
+	return r
+}
+
+// record stores the versions that accept has taken in, each once.
+func (in *intake) record(s *store.Store) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for name, r := range in.images {
+		if r.accepted && !in.recorded[name] {
+			if _, err := s.ChangeImage(name, r.update); err != nil {
+				return err
+			}
+			in.recorded[name] = true
+		}
+	}
+	return nil
 }
 
 // read loads the spec, and sets about reading its images. The caller waits for done.
 func (c *Controller) read(ctx context.Context, r *reconcile.Input) *intake {
-	in := &intake{done: make(chan struct{}), images: map[string]resolved{}, scope: r.Scope}
+	in := &intake{done: make(chan struct{}), images: map[string]resolved{}, recorded: map[string]bool{}, scope: r.Scope}
 	if in.spec, in.err = c.load(&r.Records); in.err != nil {
 		close(in.done)
 		return in
 	}
 	var wg sync.WaitGroup
-	begun := map[string]bool{}
+	begun, pins := map[string]bool{}, pinned(&r.Records)
 	for _, l := range in.spec.Labs {
 		for _, source := range l.Images() {
 			if begun[source.Name] || !in.concerns(l.Name) {
@@ -46,10 +84,10 @@ func (c *Controller) read(ctx context.Context, r *reconcile.Input) *intake {
 			}
 			begun[source.Name] = true
 			wg.Go(func() {
-				img, err := c.Resolve(ctx, source)
+				img := c.resolve(ctx, source, pins[source.Name])
 				in.mu.Lock()
 				defer in.mu.Unlock()
-				in.images[source.Name] = resolved{img, err}
+				in.images[source.Name] = img
 			})
 		}
 	}
@@ -94,6 +132,11 @@ func (in *intake) accept(r *reconcile.Input) Faults {
 			f.Labs = append(f.Labs, lab.Invalid{Lab: l.Name, Err: err})
 		default:
 			labs = append(labs, accepted)
+			for _, source := range l.Images() {
+				img := in.images[source.Name]
+				img.accepted = true
+				in.images[source.Name] = img
+			}
 		}
 	}
 	for _, invalid := range f.Labs {

@@ -188,10 +188,8 @@ func (j *job) inTurn(h *station, do func() error) error {
 }
 
 func (j *job) build(ctx context.Context, m *reconcile.Machine) error {
-	for _, f := range m.Files() {
-		if err := j.stage(ctx, j.host, m.Image, poolFile(j.site, f)); err != nil {
-			return err
-		}
+	if err := j.supply(ctx, j.host, m.Image, m.Files()); err != nil {
+		return err
 	}
 	for _, d := range m.Hardware.Data {
 		if m.Made(d) {

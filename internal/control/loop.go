@@ -169,6 +169,9 @@ func (r *run) accept() error {
 	if r.index(); r.outcome.Faults.File != nil {
 		return nil
 	}
+	if err := r.intake.record(r.Store); err != nil {
+		return err
+	}
 	return r.Store.Accept(&r.in.Records)
 }
 

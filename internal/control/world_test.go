@@ -135,6 +135,7 @@ func (w *world) with(do func(*control.Controller)) {
 		Store: st, Now: time.Now, Deadline: 5 * time.Second, RetryAfter: time.Second, Log: zerolog.Nop(), Unattended: w.unattended,
 		Load:    func() (lab.Spec, error) { return lab.Load(filepath.Join(w.dir, "lab.toml"), placement.Strategies()) },
 		Resolve: image.Cache{Dir: filepath.Join(w.stateDir(), "images")}.Resolve,
+		Cache:   image.Cache{Dir: filepath.Join(w.stateDir(), "images")},
 		Shell:   w.shell,
 		Dial:    func(c hypervisor.Config) control.Host { return w.hosts[c.Name] },
 	})

@@ -95,6 +95,17 @@ func Explain(in Input, seat Target) (Decision, bool) {
 	return decision, true
 }
 
+// Admits is whether a host could be given one of a lab's pods, were it up and empty.
+func Admits(in Input, name, host string) bool {
+	pl := newPlanner(in)
+	p := pl.newPod(pl.labs[name], "")
+	request := pl.request(&p)
+	request.Only = host
+	hosts := pl.placementHosts()
+	draining := slices.ContainsFunc(hosts, func(h placement.Host) bool { return h.Name == host && h.Draining })
+	return !draining && !slices.ContainsFunc(placement.NewCluster(hosts, pl.names(pl.peaks())).Refuses(request), func(o placement.Objection) bool { return o.Never })
+}
+
 // Load is what is promised to running pods, from a time until that of the next Load.
 type Load struct {
 	At time.Time `json:"at"`

@@ -8,13 +8,14 @@ import (
 	"fmt"
 	"slices"
 
+	"vclab/internal/image"
 	"vclab/internal/lab"
 	"vclab/internal/reconcile"
 )
 
 // doc is a value that is stored as JSON in a table of its own.
 type doc interface {
-	reconcile.Lab | reconcile.HostRecord | reconcile.Pod
+	reconcile.Lab | reconcile.HostRecord | reconcile.Pod | image.History
 }
 
 func readDocs[T doc](tx *sql.Tx, query string) ([]T, error) {

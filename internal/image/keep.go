@@ -1,0 +1,147 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"vclab/internal/lab"
+)
+
+// Origin is where a source is, without any secret that its URL has.
+func Origin(src lab.Source) string {
+	if src.IsURL() {
+		return redact(src.Location)
+	}
+	return src.Location
+}
+
+// Intact is whether a file's content is still at its Path.
+func (c Cache) Intact(ctx context.Context, name string, f File) bool {
+	if v, err := versionOf(f.Path); err != nil || v.Size != int64(f.Size) {
+		return false
+	}
+	now, err := c.digest(ctx, name, f.Path)
+	return err == nil && now.SHA256 == f.SHA256
+}
+
+// Holds is whether a file is there and is the cache's own, and not one of the admin's.
+func (c Cache) Holds(f File) bool {
+	dir, err := filepath.Abs(c.Dir)
+	if err != nil {
+		return false
+	}
+	path, _ := filepath.Abs(f.Path)
+	_, err = versionOf(path)
+	name := filepath.Base(path)
+	own := name == f.SHA256 || name == capturedName(f.SHA256) || strings.HasSuffix(name, ".unpacked")
+	return err == nil && own && filepath.Dir(path) == dir
+}
+
+// Remove destroys a file that the cache Holds, with the download that it was unpacked from.
+func (c Cache) Remove(f File) error {
+	if !c.Holds(f) {
+		return nil
+	}
+	for _, path := range []string{strings.TrimSuffix(f.Path, ".unpacked"), f.Path} {
+		if err := errors.Join(remove(c.memoPath(path)), remove(path)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func remove(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func capturedName(digest string) string { return digest + ".qcow2" }
+
+func (c Cache) incoming() string { return filepath.Join(c.Dir, "capture") }
+
+// Keep stores a captured disk under its digest, if it is sound and check accepts it. The image has only a disk.
+func (c Cache) Keep(ctx context.Context, name string, disk io.Reader, check func(File) error) (Image, error) {
+	part, err := openPart(ctx, c.incoming())
+	if err != nil {
+		return Image{}, err
+	}
+	defer part.close()
+	img := Image{Name: name}
+	if img.Disk, err = c.hash(ctx, name, io.TeeReader(disk, c.sparse(part.file)), 0); err != nil {
+		return Image{}, err
+	}
+	if err := part.file.Truncate(int64(img.Disk.Size)); err != nil {
+		return Image{}, err
+	}
+	img.Disk.Path = part.file.Name()
+	if img.Format, img.VirtualSize, err = Inspect(img.Disk.Path); err != nil {
+		return Image{}, err
+	}
+	if err := check(img.Disk); err != nil {
+		return Image{}, err
+	}
+	if part.target, err = filepath.Abs(filepath.Join(c.Dir, capturedName(img.Disk.SHA256))); err != nil {
+		return Image{}, err
+	}
+	if err := part.keep(); err != nil {
+		return Image{}, err
+	}
+	img.Disk.Path = part.target
+	if v, err := versionOf(part.target); err == nil {
+		c.remember(part.target, memo{v, img.Disk.SHA256})
+	}
+	return img, nil
+}
+
+// Abandon removes what a Keep that was killed has left.
+func (c Cache) Abandon() error { return remove(c.incoming() + ".part") }
+
+// ErrBusy means that somebody else has a lock.
+var ErrBusy = errors.New("it is in use")
+
+// Locking is a way to take a lock.
+type Locking int
+
+const (
+	// Alone waits until nobody else has it.
+	Alone Locking = iota
+	// AloneOrNot returns ErrBusy rather than wait.
+	AloneOrNot
+	// Shared waits only for somebody who has it alone.
+	Shared
+)
+
+// Lock takes a named lock among all who share the Dir. The kernel frees it when its holder dies.
+func (c Cache) Lock(ctx context.Context, name string, how Locking) (unlock func(), err error) {
+	if c.Dir == "" {
+		return func() {}, nil
+	}
+	dir := filepath.Join(c.Dir, "locks")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	const retry = 100 * time.Millisecond
+	lock, locked := flock.New(filepath.Join(dir, name)), false
+	switch how {
+	case Alone:
+		locked, err = lock.TryLockContext(ctx, retry)
+	case AloneOrNot:
+		locked, err = lock.TryLock()
+	case Shared:
+		locked, err = lock.TryRLockContext(ctx, retry)
+	}
+	if err == nil && !locked {
+		err = ErrBusy
+	}
+	return func() { _ = lock.Close() }, err
+}
