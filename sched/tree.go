@@ -61,6 +61,11 @@ func (t *WorkerTree) Add(speed float64) int {
 	return len(t.workers) - 1
 }
 
+// Occupy says that a worker can start nothing before a time: it is booting, or has a job from elsewhere.
+func (t *WorkerTree) Occupy(number int, until time.Duration) {
+	t.workers[number].busy, t.workers[number].until = true, until
+}
+
 func longestFirst(a, b Job) int { return cmp.Or(cmp.Compare(b.Left, a.Left), cmp.Compare(a.ID, b.ID)) }
 
 // Assign deals out a batch of jobs, behind those of earlier batches. There must be a worker.

@@ -35,7 +35,7 @@ The exit code is 0 if it succeeded everywhere, 1 if it ran nowhere, and otherwis
 	o.flags(cmd, guest.DefaultTimeout)
 	cmd.Flags().Var(&o.output, "max-output", "how much to keep of each machine's stdout, and of its stderr")
 	cmd.Flags().StringVar(&o.stdin, "stdin", "", "give each command this `file` as input; - is vclab's own")
-	return a.changes(cmd)
+	return a.changes(a.withJobs(cmd, &o))
 }
 
 type ranJSON struct {
