@@ -21,7 +21,7 @@ func Wishes(archives []*Archive, labs []lab.Lab, as reconcile.Target) (intents [
 		seat := reconcile.Target{Lab: cmp.Or(as.Lab, a.Lab), Seat: cmp.Or(as.Seat, a.Seat), Machine: as.Machine}
 		more, err := a.wishes(labs, seat)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", a.Dir, err)
+			return nil, err
 		}
 		for _, i := range more {
 			if other, twice := from[i.Target]; twice {
@@ -37,7 +37,7 @@ func Wishes(archives []*Archive, labs []lab.Lab, as reconcile.Target) (intents [
 func (a *Archive) wishes(labs []lab.Lab, to reconcile.Target) (intents []reconcile.Intent, err error) {
 	at := slices.IndexFunc(labs, func(l lab.Lab) bool { return l.Name == to.Lab })
 	if at < 0 || !slices.Contains(labs[at].Seats, to.Seat) {
-		return nil, fmt.Errorf("lab.toml has no seat %s/%s; add it, or name the lab or the seat that is to have this archive", to.Lab, to.Seat)
+		return nil, fmt.Errorf("%s: lab.toml has no seat %s/%s; add it, or name the lab or the seat that is to have this archive", a.Dir, to.Lab, to.Seat)
 	}
 	specs := slices.DeleteFunc(slices.Clone(labs[at].Machines), func(m lab.Machine) bool { return to.Machine != "" && m.Name != to.Machine })
 	for _, m := range a.Machines {
@@ -46,9 +46,9 @@ func (a *Archive) wishes(labs []lab.Lab, to reconcile.Target) (intents []reconci
 		case i < 0 && to.Machine != "":
 			continue
 		case i < 0:
-			return nil, fmt.Errorf("lab %s has no machine %s; add it, or import one machine by naming LAB/SEAT/MACHINE", to.Lab, m.Name)
+			return nil, fmt.Errorf("%s: lab %s has no machine %s; add it, or import one machine by naming LAB/SEAT/MACHINE", a.Dir, to.Lab, m.Name)
 		case firmware(specs[i].Devices) != firmware(m.Devices):
-			return nil, fmt.Errorf("machine %s booted with %s, and lab.toml gives %s %s; make that the same", m.Name, firmware(m.Devices), specs[i].Name, firmware(specs[i].Devices))
+			return nil, fmt.Errorf("%s: machine %s booted with %s, and lab.toml gives %s %s; make that the same", a.Dir, m.Name, firmware(m.Devices), specs[i].Name, firmware(specs[i].Devices))
 		}
 		parcel, err := a.Parcel(m)
 		if err != nil {
@@ -57,7 +57,7 @@ func (a *Archive) wishes(labs []lab.Lab, to reconcile.Target) (intents []reconci
 		intents = append(intents, reconcile.Intent{Wish: reconcile.WishImport, Target: reconcile.Target{Lab: to.Lab, Seat: to.Seat, Machine: specs[i].Name}, Parcel: parcel})
 	}
 	if len(intents) == 0 {
-		return nil, fmt.Errorf("it has no machine %s", to.Machine)
+		return nil, fmt.Errorf("%s: it has no machine %s", a.Dir, to.Machine)
 	}
 	return intents, nil
 }

@@ -42,7 +42,7 @@ func TestArchiveOutlivesItsPodAndItsImage(t *testing.T) {
 	})
 
 	s.step("DamageIsFoundAndMended", func(t *testing.T) {
-		s.onHost(1, "echo rot | dd of="+latest+"/main.work.qcow2 bs=1 seek=300000 conv=notrunc status=none")
+		s.onHost(1, "echo rot | dd of="+latest+"/main.work.qcow2 bs=1 seek=330000 conv=notrunc status=none")
 		s.changesNothing(func() { s.start("import", "backup").exits(1).says("main.work.qcow2", "checksum") })
 		s.vclab("stop", "intro")
 		latest = export("written", "--verify", "--keep", "1")
