@@ -155,6 +155,7 @@ linters:
             - vclab/internal/lab
             - vclab/internal/image
             - vclab/internal/seed
+            - vclab/internal/guest
             - vclab/internal/reconcile
             - vclab/internal/store
           deny: *ours

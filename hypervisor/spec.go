@@ -70,6 +70,8 @@ type Overlay struct {
 	Size       inventory.Bytes
 	Base       string
 	BaseFormat string // "qcow2" or "raw"
+	// Cluster is the unit in which a new disk allocates and discards. 0 leaves it to QEMU.
+	Cluster inventory.Bytes
 }
 
 // Mirror is a copy of a disk that a domain is using. To has From's base, or none.

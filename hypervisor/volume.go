@@ -132,6 +132,9 @@ func sparseVolume(name, format string, capacity inventory.Bytes) libvirtxml.Stor
 func overlayVolume(o Overlay, basePath string) libvirtxml.StorageVolume {
 	def := sparseVolume(o.Volume, "qcow2", o.Size)
 	def.Target.Compat = "1.1"
+	if o.Cluster > 0 {
+		def.Target.ClusterSize = &libvirtxml.StorageVolumeTargetClusterSize{Unit: "B", Value: unsigned(o.Cluster)}
+	}
 	if basePath == "" {
 		return def
 	}

@@ -145,6 +145,7 @@ type outcomeJSON struct {
 	Held     []reconcile.Hold  `json:"held"`
 	Notes    []reconcile.Hold  `json:"notes"`
 	Errors   []string          `json:"errors"`
+	Images   []control.Litter  `json:"images,omitempty"`
 }
 
 // printOutcome says what was done, or idle if nothing was or is left to do.
@@ -156,7 +157,7 @@ func (a *app) printOutcome(o control.Outcome, idle string) error {
 	waiting, response := sched.Summarise(waits), sched.Summarise(responses)
 	a.printFaults(o.Faults)
 	if a.json {
-		out := outcomeJSON{list(o.Done), list(o.Boots), list(o.Moves), list(o.Naps), statsOf(waiting), statsOf(response), list(o.Holds), list(o.Notes), faultLines(o.Faults)}
+		out := outcomeJSON{list(o.Done), list(o.Boots), list(o.Moves), list(o.Naps), statsOf(waiting), statsOf(response), list(o.Holds), list(o.Notes), faultLines(o.Faults), o.Images}
 		return errors.Join(printJSON(a.stdout, out), verdict(o.Faults, o.Holds))
 	}
 	for _, nap := range o.Naps {
@@ -168,11 +169,14 @@ func (a *app) printOutcome(o control.Outcome, idle string) error {
 	switch {
 	case len(o.Done) > 0:
 		fmt.Fprintln(a.stdout, deeds(o.Done))
-	case len(o.Moves)+len(o.Naps) > 0 || idle == "":
+	case len(o.Moves)+len(o.Naps)+len(o.Images) > 0 || idle == "":
 	case o.Tasks > 0 && len(o.Holds)+len(o.Boots) == 0:
 		fmt.Fprintln(a.stdout, "Brought up to date.")
 	case o.Tasks == 0 && verdict(o.Faults, o.Holds) == nil:
 		fmt.Fprintln(a.stdout, idle)
+	}
+	if len(o.Images) > 0 {
+		fmt.Fprintf(a.stdout, "Images: %s removed.\n", count(len(o.Images), "file"))
 	}
 	if len(o.Boots) > 0 {
 		t := table{{count(len(o.Boots), "pod") + " ready", "mean", "95th", "worst"}}

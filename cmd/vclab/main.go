@@ -90,7 +90,7 @@ Exit codes: 0 done; 1 failed, or bad input; 3 partly done, or something is held;
 	group("Look", a.inventoryCommand(), a.statusCommand(), a.explainCommand(), a.capacityCommand(), a.queueCommand(), a.eventsCommand(), a.reportCommand())
 	group("Act on LAB[/SEAT[/MACHINE]]", a.startCommand(), a.stopCommand(), a.extendCommand(), a.consoleCommand(), a.sshCommand(), a.accessCommand(), a.moveCommand())
 	group("Teach", a.resetCommand(), a.snapshotCommand(), a.runCommand(), a.handoutCommand(), a.collectCommand(), a.exportCommand(), a.importCommand())
-	group("Hosts", a.hostCommand(), a.rebalanceCommand())
+	group("Hosts and images", a.hostCommand(), a.rebalanceCommand(), a.imageCommand())
 	group("Recover", a.trashCommand(), a.purgeCommand(), a.recoverCommand())
 	group("Measure", a.packCommand(), a.simulateCommand(), a.benchCommand())
 	return root

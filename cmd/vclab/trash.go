@@ -154,7 +154,7 @@ func (a *app) trashList(args []string) error {
 	})
 }
 
-func (a *app) printTrash(w io.Writer, found []held, asJSON bool) error {
+func (a *app) printTrash(w io.Writer, found []held, asJSON bool, images ...control.Litter) error {
 	entries := []trashJSON{}
 	t := table{{"MACHINE", "HOST", "RETIRED", "EARLIER DISK", "LEFT BY", "VOLUME"}}
 	for _, h := range found {
@@ -173,12 +173,16 @@ func (a *app) printTrash(w io.Writer, found []held, asJSON bool) error {
 	switch {
 	case asJSON:
 		return printJSON(w, struct {
-			Trash []trashJSON `json:"trash"`
-		}{entries})
-	case len(found) == 0:
-		fmt.Fprintln(w, "The trash is empty.")
-	default:
+			Trash  []trashJSON      `json:"trash"`
+			Images []control.Litter `json:"images,omitempty"`
+		}{entries, images})
+	case len(found) > 0:
 		t.print(w)
+	case len(images) == 0:
+		fmt.Fprintln(w, "The trash is empty.")
+	}
+	if len(images) > 0 {
+		printLitter(w, images)
 	}
 	return nil
 }

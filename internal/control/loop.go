@@ -112,6 +112,9 @@ func (r *run) begin(ctx context.Context) error {
 		r.stations[spec.Name] = newStation(spec, f[spec.Name])
 	}
 	r.look(ctx, f, &r.in, true)
+	if err := r.tidyCapture(ctx, f); err != nil {
+		return err
+	}
 	for name, st := range r.stations {
 		r.saw(st, r.in.Seen[name])
 	}

@@ -25,6 +25,8 @@ type Outcome struct {
 	// Moves has the pods that moved, and Naps the hosts that went to sleep or woke.
 	Moves []Journey
 	Naps  []reconcile.Nap
+	// Images are the files that purge destroyed.
+	Images []Litter
 	// Holds are what is left undone; Notes need nobody's attention.
 	Holds, Notes []reconcile.Hold
 }
