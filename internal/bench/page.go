@@ -15,18 +15,17 @@ var pageSource string
 
 type page struct {
 	Result
-	Style                     template.CSS
 	Slope, Slowdown, Indirect template.HTML
 }
 
 // WriteHTML writes the result as one page that needs nothing else.
 func (r Result) WriteHTML(w io.Writer) error {
-	t, err := template.New("page").Funcs(template.FuncMap{"span": span}).Parse(pageSource)
+	t, err := chart.Page(pageSource, template.FuncMap{"span": span})
 	if err != nil {
 		return err
 	}
 	return t.Execute(w, page{
-		Result: r, Style: chart.PageStyle(), Slope: r.slopeChart(),
+		Result: r, Slope: r.slopeChart(),
 		Slowdown: r.setChart("Slowdown of a turn, by working set", "%", func(s WorkingSet, ns float64) float64 { return 100 * ns / max(s.Turn, 1) }),
 		Indirect: r.setChart("Indirect cost of a switch in µs, by working set", "", func(_ WorkingSet, ns float64) float64 { return ns / 1e3 }),
 	})

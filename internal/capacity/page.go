@@ -14,18 +14,17 @@ var pageSource string
 
 type page struct {
 	Report
-	Style  template.CSS
 	Charts []template.HTML
 }
 
 // WriteHTML writes the report as one page that needs nothing else.
 func (r Report) WriteHTML(w io.Writer) error {
 	// It is parsed here so that no other verb pays for it.
-	t, err := template.New("page").Parse(pageSource)
+	t, err := chart.Page(pageSource, nil)
 	if err != nil {
 		return err
 	}
-	p := page{Report: r, Style: chart.PageStyle()}
+	p := page{Report: r}
 	for _, c := range []struct {
 		kind  inventory.Resource
 		title string

@@ -3,24 +3,11 @@
 package chart
 
 import (
-	_ "embed" // the style sheet
 	"fmt"
 	"html"
 	"html/template"
 	"strings"
 )
-
-//go:embed chart.css
-var style string
-
-// Style is what a page must hold, once, for its charts. They are light or dark as it is.
-func Style() template.CSS { return template.CSS(style) }
-
-//go:embed page.css
-var pageStyle string
-
-// PageStyle is Style and the look that all of vclab's pages share. A page's own rules follow it.
-func PageStyle() template.CSS { return template.CSS(pageStyle + style) }
 
 // Tone is the colour of a series. The first five can be told apart with any common colour blindness.
 type Tone int

@@ -15,7 +15,6 @@ var pageSource string
 
 type page struct {
 	Report
-	Style template.CSS
 	Total Readiness
 	// Bells counts the sessions, and Perfect those at which every pod was ready.
 	Bells, Perfect int
@@ -24,11 +23,11 @@ type page struct {
 // WriteHTML writes the report as one page that needs nothing else.
 func (r Report) WriteHTML(w io.Writer) error {
 	// It is parsed here so that no other verb pays for it.
-	t, err := template.New("page").Parse(pageSource)
+	t, err := chart.Page(pageSource, nil)
 	if err != nil {
 		return err
 	}
-	p := page{Report: r, Style: chart.PageStyle()}
+	p := page{Report: r}
 	for _, l := range r.Labs {
 		p.Total.add(l.Readiness)
 		p.Bells += len(l.Sessions)

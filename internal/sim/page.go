@@ -78,7 +78,6 @@ func (c Comparison) LabTable() [][]string {
 
 type page struct {
 	Comparison
-	Style                       template.CSS
 	Timelines                   []template.HTML
 	Backlog, Delays, Efficiency template.HTML
 	Traced, Swept               int
@@ -87,7 +86,7 @@ type page struct {
 // WriteHTML writes one page that needs nothing else. Its size does not grow with
 // the jobs. The results must have been run with Config.Trace set to Traced.
 func (c Comparison) WriteHTML(ctx context.Context, w io.Writer) error {
-	t, err := template.New("page").Parse(pageSource)
+	t, err := chart.Page(pageSource, nil)
 	if err != nil {
 		return err
 	}
@@ -101,7 +100,7 @@ func (c Comparison) WriteHTML(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	return t.Execute(w, page{
-		Comparison: c, Style: chart.PageStyle(), Traced: min(Traced, len(jobs)), Swept: min(sweptJobs, len(jobs)),
+		Comparison: c, Traced: min(Traced, len(jobs)), Swept: min(sweptJobs, len(jobs)),
 		Timelines: timelines(jobs, c.Results), Backlog: backlog(c.Results), Delays: delays(few), Efficiency: efficiency(jobs, c.Config, many),
 	})
 }
