@@ -108,7 +108,13 @@ func (a *app) runJobs(cmd *cobra.Command, args []string, o runOptions, j jobsOpt
 		}
 		report.Results = results
 		s.progress.clear()
-		return cmp.Or(a.printJobs(report, j.out), err, jobsVerdict(report))
+		err = cmp.Or(a.printJobs(report, j.out), err)
+		if err == nil && slices.ContainsFunc(report.Workers, func(w jobs.WorkerReport) bool { return w.Dropped }) {
+			// A seat that has no pod yet cannot say which host is in its way.
+			_, holds := reconcile.Status(s.Look(cmd.Context(), ledger.Records, false))
+			printHolds(a.stderr, holds)
+		}
+		return cmp.Or(err, jobsVerdict(report))
 	})
 }
 

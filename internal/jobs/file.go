@@ -109,7 +109,7 @@ func readJob(t *tabular.Table, row tabular.Row, numbers *tabular.Numbers) (j Job
 	case j.Name == "":
 		return j, errors.New("the name is missing")
 	case len(j.Name) > maxName || strings.ContainsAny(j.Name[:1], ".#") || strings.ContainsAny(j.Name, `/\`) || strings.ContainsFunc(j.Name, unicode.IsControl):
-		return j, fmt.Errorf("the name %s cannot be a folder's: it may have %d bytes, no slash, and no . or # at the start", tabular.Quote(j.Name), maxName)
+		return j, fmt.Errorf("the name %s cannot be a folder's: it may have %d bytes, no slash or control character, and no . or # at the start", tabular.Quote(j.Name), maxName)
 	case j.Fetch != "" && path.Clean(j.Fetch) == "/":
 		return j, errors.New("fetch is the whole disk; name a file or a folder")
 	}
