@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"slices"
@@ -45,7 +46,8 @@ func (h *Host) Crash() {
 // Verify compares a volume's digest with f's.
 func (h *Host) Verify(ctx context.Context, f hypervisor.File) error {
 	return h.call(ctx, "Verify", func() error {
-		if err := h.need(f.Volume); err != nil || h.volumes[f.Volume].SHA256 == f.SHA256 {
+		v := h.volumes[f.Volume]
+		if err := h.need(f.Volume); err != nil || cmp.Or(v.SHA256, fmt.Sprintf("%x", sha256.Sum256(v.Data))) == f.SHA256 {
 			return err
 		}
 		return fmt.Errorf("volume %s %w", f.Volume, hypervisor.ErrDiffers)

@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -97,14 +96,14 @@ type word struct {
 	doubt string
 }
 
-func add(set map[string]bool, img image.Image) {
+func addFiles(set map[string]bool, img image.Image) {
 	for _, f := range img.Files() {
 		set[f.SHA256] = true
 	}
 }
 
-func (s *sifting) keep(format string, what, why string) {
-	if text := fmt.Sprintf(format, what, why); !slices.Contains(s.Kept, text) {
+func (s *sifting) keep(text string) {
+	if !slices.Contains(s.Kept, text) {
 		s.Kept = append(s.Kept, text)
 	}
 }
@@ -117,13 +116,13 @@ func title(v image.Version) string {
 func (s *sifting) weigh(histories []image.History, ledger *Ledger) {
 	for _, r := range riders(&s.in.Records) {
 		if !s.Leaving[r.volume] {
-			add(s.ridden, r.image)
-			add(s.needed, r.image)
+			addFiles(s.ridden, r.image)
+			addFiles(s.needed, r.image)
 		}
 	}
 	for i := range s.in.Labs {
 		for _, img := range s.in.Labs[i].Images {
-			add(s.needed, img)
+			addFiles(s.needed, img)
 		}
 	}
 	// lab.toml may name a file in the cache, and not yet have been applied.
@@ -135,19 +134,18 @@ func (s *sifting) weigh(histories []image.History, ledger *Ledger) {
 	}
 	for _, h := range histories {
 		for _, v := range h.Versions {
-			add(s.known, v.Image)
+			addFiles(s.known, v.Image)
 			switch {
-			case v.Number == h.Current, v.Number == h.Source, v.Captured && named[v.Image.Disk.Path],
-				!slices.ContainsFunc(v.Image.Files(), func(f image.File) bool { return !s.needed[f.SHA256] }) && s.pins(v.Image):
+			case v.Number == h.Current, v.Number == h.Source, named[v.Image.Disk.Path] && v.Captured, s.pins(v.Image):
 			case s.in.Now.Sub(v.Superseded) < s.OlderThan:
-				s.keep("%s, %s", title(v), "which was current too recently (see --older-than)")
+				s.keep(title(v) + ", which was current too recently (see --older-than)")
 			case v.Captured && !s.Captured:
-				s.keep("%s, %s", title(v), "which was captured and cannot be had again (see --captured)")
+				s.keep(title(v) + ", which was captured and cannot be had again (see --captured)")
 			default:
 				s.old = append(s.old, v)
 				continue
 			}
-			add(s.needed, v.Image)
+			addFiles(s.needed, v.Image)
 		}
 	}
 }
@@ -155,7 +153,7 @@ func (s *sifting) weigh(histories []image.History, ledger *Ledger) {
 // pins is whether a disk or an accepted lab has that very image, and not only its files.
 func (s *sifting) pins(img image.Image) bool {
 	return slices.ContainsFunc(riders(&s.in.Records), func(r Rider) bool {
-		return !s.Leaving[r.volume] && (r.image.Same(img) || r.image.Name == "" && r.image.Disk.SHA256 == img.Disk.SHA256)
+		return !s.Leaving[r.volume] && r.on(img)
 	}) || slices.ContainsFunc(s.in.Labs, func(l reconcile.Lab) bool { return slices.ContainsFunc(l.Images, img.Same) })
 }
 
@@ -204,7 +202,7 @@ func (s *sifting) ask(ctx context.Context, f fleet) {
 func (s *sifting) siftHost(host string) {
 	if doubt := s.words[host].doubt; doubt != "" {
 		if s.unsure = true; len(s.old) > 0 {
-			s.keep("the images on %s: %s", host, doubt)
+			s.keep("the images on " + host + ": " + doubt)
 		}
 		return
 	}
@@ -219,10 +217,10 @@ func (s *sifting) siftHost(host string) {
 		switch why := s.inUse(host, volume); {
 		case s.ridden[digest], whole && s.needed[digest]:
 		case whole && !s.known[digest]:
-			s.keep("%s on %s, which the state file does not know", what, host)
+			s.keep(what + " on " + host + ", which the state file does not know")
 		case why != "":
 			s.remains[digest] = true
-			s.keep("%s: %s", what+" on "+host, why)
+			s.keep(what + " on " + host + ": " + why)
 		default:
 			s.Litter = append(s.Litter, litter)
 		}
@@ -268,61 +266,4 @@ func (s *sifting) siftCache(cache image.Cache) {
 			}
 		}
 	}
-}
-
-// Collect destroys those of the listed files that are still litter, and returns them. The caller holds the Lock.
-func (c *Controller) Collect(ctx context.Context, lock *Lock, o Collection, listed []Litter) (gone []Litter, holds []reconcile.Hold, err error) {
-	unlock, err := c.Cache.Lock(ctx, imagesLock, image.AloneOrNot)
-	if errors.Is(err, image.ErrBusy) {
-		return nil, []reconcile.Hold{{Reason: "no image is purged while a vclab image command is at work", Remedy: "purge again later"}}, nil
-	} else if err != nil {
-		return nil, nil, err
-	}
-	defer unlock()
-	o.Leaving = nil
-	heap, err := c.FindLitter(ctx, o)
-	if err != nil {
-		return nil, nil, err
-	}
-	ledger, err := c.Ledger()
-	if err != nil {
-		return nil, nil, err
-	}
-	f := c.dial(ledger.Site)
-	defer f.close()
-	left := map[string]bool{}
-	for _, l := range heap.Litter {
-		if !slices.ContainsFunc(listed, func(o Litter) bool { return o.Host == l.Host && o.SHA256 == l.SHA256 }) {
-			left[l.SHA256] = true
-			continue
-		}
-		if lock.Beat(); l.Host == "" {
-			err = c.Cache.Remove(heap.cached[l.SHA256])
-		} else {
-			err = unstage(ctx, f[l.Host], ledger.Site.Name, image.File{SHA256: l.SHA256})
-		}
-		if err != nil {
-			left[l.SHA256], holds = true, append(holds, reconcile.Hold{Host: l.Host, Reason: fmt.Sprintf("remove the image file %.12s: %v", l.SHA256, err)})
-			continue
-		}
-		gone = append(gone, l)
-	}
-	for _, v := range heap.spent {
-		if slices.ContainsFunc(v.Image.Files(), func(f image.File) bool { return left[f.SHA256] }) {
-			continue
-		}
-		if _, err := c.Store.ChangeImage(v.Image.Name, func(h *image.History) { h.Forget(v.Number) }); err != nil {
-			return gone, holds, err
-		}
-	}
-	return gone, holds, ctx.Err()
-}
-
-// unstage removes the mark first, so that it never vouches for a file that is not whole.
-func unstage(ctx context.Context, h Host, site string, f image.File) error {
-	volume, mark := reconcile.FileVolume(site, f)
-	if err := h.DeleteVolume(ctx, mark); err != nil {
-		return err
-	}
-	return h.DeleteVolume(ctx, volume)
 }

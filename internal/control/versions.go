@@ -28,6 +28,11 @@ type Rider struct {
 	image  image.Image
 }
 
+// on is whether it is on that version of that image. A CD is known only by its content.
+func (r Rider) on(img image.Image) bool {
+	return r.image.Name == img.Name && r.image.Same(img) || r.image.Name == "" && r.image.Disk.SHA256 == img.Disk.SHA256
+}
+
 // riders lists all that the ledger has on any image. A machine's CD counts as a second rider.
 func riders(r *reconcile.Records) (all []Rider) {
 	for i := range r.Pods {
@@ -229,7 +234,7 @@ func (c *Controller) Editions(ctx context.Context, names ...string) (all []Editi
 			e := Edition{Version: v, Current: v.Number == h.Current, Hosts: cat.holders(v.Image.Files()...)}
 			e.Local = !slices.ContainsFunc(v.Image.Files(), func(f image.File) bool { return !c.Cache.Intact(ctx, h.Name, f) })
 			for _, r := range everyone {
-				if r.image.Name == h.Name && r.image.Same(v.Image) || r.image.Name == "" && r.image.Disk.SHA256 == v.Image.Disk.SHA256 {
+				if r.on(v.Image) {
 					e.Riders = append(e.Riders, r)
 				}
 			}

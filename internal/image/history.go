@@ -1,6 +1,7 @@
 package image
 
 import (
+	"path/filepath"
 	"slices"
 	"time"
 )
@@ -61,6 +62,8 @@ func (h *History) add(v Version) int {
 	}
 	h.Last++
 	v.Number, v.Superseded = h.Last, v.Added
+	// Its file's name says so even to a ledger that has forgotten, and purge must know.
+	v.Captured = v.Captured || filepath.Base(v.Image.Disk.Path) == capturedName(v.Image.Disk.SHA256)
 	h.Versions = append(h.Versions, v)
 	return len(h.Versions) - 1
 }
@@ -72,7 +75,7 @@ func (h *History) Adopt(img Image, now time.Time) {
 
 // Follow takes in what lab.toml gives now, from a file or a URL.
 func (h *History) Follow(source Image, from string, now time.Time) {
-	i := h.add(Version{Image: source, Added: now})
+	i := h.add(Version{Image: source, Added: now, From: from})
 	v := &h.Versions[i]
 	if !v.Captured {
 		v.Image, v.From = source, from
