@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,9 +13,10 @@ import (
 	"vclab/internal/store"
 )
 
-func TestVersion1FileOpensWhole(t *testing.T) {
+// released opens a state file that an earlier release wrote.
+func released(t *testing.T, name string) *store.Store {
 	dir := t.TempDir()
-	dump, err := os.ReadFile("testdata/version1.sql")
+	dump, err := os.ReadFile(filepath.Join("testdata", name))
 	must(t, err)
 	db, err := sql.Open("sqlite", filepath.Join(dir, "state.db"))
 	must(t, err)
@@ -24,7 +26,24 @@ func TestVersion1FileOpensWhole(t *testing.T) {
 
 	s, err := store.Open(dir)
 	must(t, err)
-	defer s.Close()
+	t.Cleanup(func() { must(t, s.Close()) })
+	return s
+}
+
+func TestVersion3FileKeepsItsTrash(t *testing.T) {
+	r, err := released(t, "version3.sql").Records()
+	must(t, err)
+	left := r.Pods[0].Machines[0].Left
+	if len(left) != 3 || slices.ContainsFunc(left, func(d reconcile.Remnant) bool { return !d.Trashed() || d.Host != "h1" }) || left[2].Data != "work" {
+		t.Errorf("the move left %+v", left)
+	}
+	if i := r.Intents[1]; i.Wish != reconcile.WishRestoreDisk || i.Name != left[0].ID || i.Force || i.Parcel != nil {
+		t.Errorf("the request for a disk is %+v", i)
+	}
+}
+
+func TestVersion1FileOpensWhole(t *testing.T) {
+	s := released(t, "version1.sql")
 	r, err := s.Records()
 	must(t, err)
 	if r.Controller != "c25823f0e882c0ff" || r.Secret != "NOTASECRET" || len(r.Site.Hosts) != 2 {
