@@ -13,8 +13,8 @@ import (
 func TestJobsGetFreshDisksAndOutliveTheirWorkers(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
-	s.writeImage("disk.raw", "autumn")
-	s.useAgent("disk.raw")
+	s.writeImage("grader.raw", "autumn")
+	s.useAgent("grader.raw")
 	s.setLab("graders", "seats = 2", "networks = []", "disposable = true", `start = "on-request"`)
 	// Each job prints what the last left on the disk. One with no essay waits to be let go.
 	const mark = `dd if=/dev/vda count=1 2>/dev/null | tr -d '\0'; echo $VCLAB_JOB >/dev/vda; sync

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -250,9 +251,7 @@ func TestNoJobIsLostOrRunTwiceUnlessItsWorkerDied(t *testing.T) {
 			f.boot, f.room = time.Duration(r.IntN(10))*time.Second, make(chan struct{}, 1+r.IntN(6))
 			risk, reuse := r.Float64()*r.Float64(), r.IntN(2) == 0
 			f.dies = func(w, j string) bool {
-				var a, b uint64
-				fmt.Sscanf(w+j, "w%dj%d", &a, &b)
-				return w != "w0" && rand.New(rand.NewPCG(seed, a<<32|b)).Float64() < risk
+				return w != "w0" && rand.New(rand.NewPCG(seed, uint64(crc32.ChecksumIEEE([]byte(w+j))))).Float64() < risk
 			}
 			if report, err := f.dispatch(t.Context(), t, reuse); err != nil || strings.Contains(statuses(report), "not-run") {
 				t.Fatalf("seed %d: got %s, %v", seed, statuses(report), err)
