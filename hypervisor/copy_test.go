@@ -19,6 +19,7 @@ func (s subject) copies(t *testing.T) {
 	_, err := s.Version(ctx, m.Disk.Volume)
 	wantIs(t, "Version of nothing", err, hypervisor.ErrNoVolume)
 	create(t, s, m)
+	wantUsers(t, s, m.Disk.Base, m.Disk.Volume, m.Domain)
 	before, err := s.Version(ctx, m.Disk.Volume)
 	must(t, err)
 	must(t, s.Flatten(ctx, m.Disk.Volume, flat))

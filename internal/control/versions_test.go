@@ -269,3 +269,26 @@ func TestApplyClearsWhatAKilledCaptureLeft(t *testing.T) {
 		w.idle()
 	})
 }
+
+// FAULTS row 7.
+func TestPullAndApplyNeverSendOneFileAtOnce(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "1GiB", "1"))
+		w.records()
+		var ends []time.Time
+		w.delay = map[string]time.Duration{"Stage": time.Minute}
+		w.fail = func(_, call string) error {
+			if call == "Stage" {
+				ends = append(ends, time.Now())
+			}
+			return nil
+		}
+		pulled := make(chan control.Pulling)
+		go func() { pulled <- w.pull() }()
+		time.Sleep(5 * time.Second)
+		w.settle()
+		if out := <-pulled; len(out.Pulled) != 1 || len(ends) != 2 || ends[1].Sub(ends[0]) < time.Minute {
+			w.Fatalf("pull did %+v, and the copies ended at %v", out, ends)
+		}
+	})
+}
