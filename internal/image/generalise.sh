@@ -22,8 +22,22 @@ for swap in $(awk 'NR > 1 && $1 !~ /zram/ { print $1 }' /proc/swaps); do
   mkswap -U "$uuid" -L "$label" "$swap" >/dev/null 2>&1
 done
 
-# Nothing may write again what is removed. This script's ancestors, the agent among them, go on.
+# The agent logs each call, and would block on a logger that was only stopped.
 spared=" 1 " pid=$$
+if command -v systemctl >/dev/null; then
+  mkdir -p /run/systemd/journald.conf.d
+  printf '[Journal]\nStorage=volatile\n' >/run/systemd/journald.conf.d/zz-vclab.conf
+  systemctl restart systemd-journald
+  spared="$spared$(systemctl show -p MainPID systemd-journald | cut -d= -f2) "
+else
+  pkill -KILL syslog || :
+fi
+
+# Nothing may write again what is removed. Only this script's ancestors, and what carries its output, go on.
+for file in $(grep -ls SEAT_USER= /proc/[0-9]*/environ); do
+  file=${file#/proc/}
+  spared="$spared${file%/*} "
+done
 while [ "$pid" -gt 1 ]; do
   spared="$spared$pid " pid=$(awk '/^PPid:/ { print $2 }' "/proc/$pid/status")
 done
