@@ -26,8 +26,8 @@ func shelve(dir *os.Root, name string, fetch func(*os.Root) (collected, error)) 
 	if err := dir.Mkdir(partial, 0o700); err != nil {
 		return err
 	}
-	defer dir.RemoveAll(partial)
-	defer dir.Remove(partial + manifestEnding)
+	// Whatever is left of these is hidden, and no loss.
+	defer func() { _, _ = dir.RemoveAll(partial), dir.Remove(partial+manifestEnding) }()
 	into, err := dir.OpenRoot(partial)
 	if err != nil {
 		return err
