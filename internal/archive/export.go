@@ -221,7 +221,7 @@ func (x *export) write(ctx context.Context) (a *Archive, err error) {
 	if !changed {
 		return x.previous, nil
 	}
-	d, err := newDraft(x.seatDir(), Manifest{format, x.Lab, x.Seat, machines[0].Still.Disks[0].Retired, nil}, x.previous)
+	d, err := newDraft(x.seatDir(), Manifest{Format: format, Lab: x.Lab, Seat: x.Seat, Taken: machines[0].Still.Disks[0].Retired, Loan: x.Pod.Loan}, x.previous)
 	if err != nil {
 		return nil, err
 	}
@@ -261,9 +261,9 @@ func (x *export) writeMachine(ctx context.Context, d *draft, m *reconcile.Machin
 	out.Kernel, errs[0] = x.fetchImage(ctx, d, own.Image.Kernel, m.Name+".kernel")
 	out.Initrd, errs[1] = x.fetchImage(ctx, d, own.Image.Initrd, m.Name+".initrd")
 	if volume := m.NVRAMOf(own); volume != "" {
-		// A machine has none before its first start.
+		// A machine has none before its first start. If the whole copy has been taken away, its disk went first.
 		if out.Variables, errs[2] = x.fetch(ctx, d, volume, m.Name+".nvram", File{}); errors.Is(errs[2], hypervisor.ErrNoVolume) {
-			errs[2] = nil
+			_, errs[2] = x.host.Version(ctx, own.Disk)
 		}
 	}
 	return out, cmp.Or(errs[:]...)

@@ -25,6 +25,16 @@ func history(seatDir string) (dirs []string, err error) {
 	return dirs, err
 }
 
+// lastOwn returns the latest of a seat's archives that is not of a loan, if there is one.
+func lastOwn(dirs []string) string {
+	for _, dir := range slices.Backward(dirs) {
+		if a, err := open(dir); err == nil && !a.Loan {
+			return dir
+		}
+	}
+	return ""
+}
+
 // Find returns the archive at a path, or the latest of each seat under it: an export's folder, a lab's or a seat's.
 func Find(path string) ([]*Archive, error) {
 	path, err := filepath.Abs(path)
@@ -53,6 +63,9 @@ func find(dir string, depth int) (found []*Archive, err error) {
 	if len(dirs) > 0 {
 		// If the latest is damaged, an earlier one is for a person to choose.
 		a, err := open(dirs[len(dirs)-1])
+		if own := lastOwn(dirs); err == nil && a.Loan && own != "" {
+			err = fmt.Errorf("%s is of a loan, and %s is the last of the seat's own pod; name the one to import, or move the other away", a.Dir, own)
+		}
 		return []*Archive{a}, err
 	}
 	if err != nil || depth == 0 {

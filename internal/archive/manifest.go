@@ -35,6 +35,8 @@ type Manifest struct {
 	Seat     string    `json:"seat"`
 	Taken    time.Time `json:"taken"`
 	Machines []Machine `json:"machines"`
+	// Loan is set if the pod stood in for the seat's own, whose host was dead.
+	Loan bool `json:"loan,omitempty"`
 }
 
 // Machine is one machine of an archive.

@@ -110,7 +110,12 @@ func syncDir(dir string) error {
 // prune removes all but the latest so many of a seat's archives. With 0 it keeps all.
 func prune(seatDir string, keep int) error {
 	dirs, err := history(seatDir)
+	// A loan begins blank, and the archive from before it may be all that is left of the student's work.
+	own := lastOwn(dirs)
 	for i := 0; keep > 0 && i < len(dirs)-keep; i++ {
+		if dirs[i] == own {
+			continue
+		}
 		// Half of one must not pass for an archive.
 		doomed := filepath.Join(seatDir, partialName+"-old")
 		err = errors.Join(err, cmp.Or(os.RemoveAll(doomed), os.Rename(dirs[i], doomed), os.RemoveAll(doomed)))

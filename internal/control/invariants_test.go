@@ -39,9 +39,17 @@ type history struct {
 	// cycle is added to lab a, and onRequest to lab b.
 	cycle, onRequest string
 	disks            map[disk]string // every one that a machine has had, to its UUID
-	written          map[string]bool // the UUIDs that have scribbled on their disks
+	written          map[string]work // by UUID
+	contents         map[disk]string // what each must hold
+	swaps            map[int64]reconcile.Intent
 	doomed           map[string]bool // the UUIDs that purge was asked for
 	foreign          inventory.Domain
+}
+
+// work is what a machine last wrote, and the swap that it had last made then.
+type work struct {
+	text    string
+	fetched int64
 }
 
 type disk struct {
@@ -57,7 +65,8 @@ func TestInvariantsHoldThroughRandomCrashesAndFaults(t *testing.T) {
 				h := &history{
 					world: w, rand: rand.New(rand.NewPCG(seed, 1)), second: true, subnet: "192.168.5.0/24",
 					seats: map[string][]string{"a": {"1", "2", "3"}, "b": {"1", "2"}}, memory: map[string]string{"a": "2GiB", "b": "1GiB"},
-					disks: map[disk]string{}, written: map[string]bool{}, doomed: map[string]bool{},
+					disks: map[disk]string{}, written: map[string]work{}, doomed: map[string]bool{},
+					contents: map[disk]string{}, swaps: map[int64]reconcile.Intent{},
 					foreign: inventory.Domain{Name: "mail", UUID: "foreign", Power: inventory.Running, CPUs: 2, Memory: 3 * inventory.GiB},
 				}
 				timetable := weekly("a", "Mon-Sun 00:00-09:00", "Mon-Sun 12:00-15:00")
@@ -97,7 +106,7 @@ func (h *history) disturb() {
 	r := h.rand
 	lab, seat := pick(r, []string{"a", "b"}), fmt.Sprint(1+r.IntN(8))
 	host := h.hosts[pick(r, h.names)]
-	switch domains := h.domains(""); r.IntN(21) {
+	switch domains := h.domains(""); r.IntN(28) {
 	case 0, 1, 2:
 		if i := slices.Index(h.seats[lab], seat); i < 0 {
 			h.seats[lab] = append(h.seats[lab], seat)
@@ -115,7 +124,7 @@ func (h *history) disturb() {
 		host.SetSilent(r.IntN(2) == 0)
 	case 6:
 		h.fail = nil
-		if call := pick(r, []string{"", "", "Define", "Start", "Save", "CreateDisk", "Connect", "Mark", "DeleteVolume", "Finish", "Run", "PutDisk", "Undefine"}); call != "" {
+		if call := pick(r, []string{"", "", "Define", "Start", "Save", "CreateDisk", "Connect", "Mark", "DeleteVolume", "Finish", "Run", "PutDisk", "Undefine", "Cut"}); call != "" {
 			h.fail = func(_, c string) error {
 				if c == call {
 					return errors.New("injected")
@@ -160,8 +169,33 @@ func (h *history) disturb() {
 		h.wish(reconcile.Intent{Wish: reconcile.WishDrain, Host: pick(r, h.names)})
 	case 16:
 		h.withdraw(reconcile.WishDrain)
+	case 17, 18, 19, 20, 21, 22, 23:
+		if len(domains) > 0 {
+			h.changeDisks(pick(r, domains).target)
+		}
 	default:
 		time.Sleep(time.Duration(r.IntN(1<<r.IntN(14))) * time.Minute)
+	}
+}
+
+// changeDisks asks for a reset, an undoing, or something about a snapshot.
+func (h *history) changeDisks(t reconcile.Target) {
+	r := h.rand
+	i := reconcile.Intent{Target: t, Force: r.IntN(4) == 0, Wish: pick(r, []reconcile.Wish{
+		reconcile.WishReset, reconcile.WishReset, reconcile.WishUndo, reconcile.WishUndo,
+		reconcile.WishSnapshot, reconcile.WishSnapshot, reconcile.WishRevert, reconcile.WishRevert, reconcile.WishForget,
+	})}
+	if i.Wish != reconcile.WishReset && i.Wish != reconcile.WishUndo {
+		i.Target.Machine, i.Name = "", fmt.Sprint("s", len(h.swaps))
+	}
+	for _, p := range h.records().Pods {
+		if all := p.Snapshots(); len(all) > 0 && (i.Wish == reconcile.WishRevert || i.Wish == reconcile.WishForget) {
+			i.Target, i.Name = p.Target(), pick(r, all).Name
+		}
+	}
+	h.wish(i)
+	for _, asked := range h.records().Intents {
+		h.swaps[asked.ID] = asked
 	}
 }
 
@@ -234,19 +268,45 @@ func (h *history) checkSafety() {
 	}
 }
 
-// checkDisk is invariant 1: wherever a machine goes, its disk has what it wrote.
+// checkDisk is invariant 1: wherever a machine goes, its disk has what it wrote, and one that it leaves stays as it was.
 func (h *history) checkDisk(p *reconcile.Pod, m *reconcile.Machine) {
+	if d, _ := h.hosts[p.Host].Domain(m.Domain); p.Move == nil && (d.Power.Active() || d.Power == inventory.Saved) && d.Machine.Disk.Volume != m.Disk {
+		h.Fatalf("the memory of %s belongs with %s, not %s", p.TargetOf(m), d.Machine.Disk.Volume, m.Disk)
+	}
 	if p.Disposable || !m.Built || m.Purging {
 		return
 	}
-	if !h.written[m.UUID] && p.Move == nil {
-		h.hosts[p.Host].Write(m.Disk, []byte(m.UUID))
-		h.written[m.UUID] = true
+	read := func(host, volume string) (disk, string) {
+		v, _ := h.hosts[host].Volume(volume)
+		return disk{host, volume, v.Serial}, string(v.Data)
 	}
-	v, _ := h.hosts[p.Host].Volume(m.Disk)
-	if h.disks[disk{p.Host, m.Disk, v.Serial}] = m.UUID; h.written[m.UUID] && string(v.Data) != m.UUID {
-		h.Fatalf("invariant 1: the disk of %s holds %q", p.TargetOf(m), v.Data)
+	for _, r := range m.Left {
+		d, text := read(r.Host, r.Disk)
+		if want, known := h.contents[d]; d.serial == 0 || known && text != want || text != "" && !strings.HasPrefix(text, m.UUID) {
+			h.Fatalf("invariant 1: %s, which %s has left, is gone or holds %q", r.Disk, p.TargetOf(m), text)
+		}
+		h.disks[d], h.contents[d] = m.UUID, text
 	}
+	d, text := read(p.Host, m.Disk)
+	last, wish := h.written[m.UUID], h.swaps[m.Fetched]
+	want := last.text
+	switch snapshot := m.Snapshot(wish.Name); {
+	case last.fetched == m.Fetched:
+	case wish.Wish == reconcile.WishReset:
+		want = ""
+	case wish.Wish == reconcile.WishRevert && len(snapshot) > 0:
+		_, want = read(snapshot[0].Host, snapshot[0].Disk)
+	case text == "" || strings.HasPrefix(text, m.UUID):
+		want = text
+	}
+	if text != want {
+		h.Fatalf("invariant 1: the disk of %s holds %q, not %q", p.TargetOf(m), text, want)
+	}
+	if p.Move == nil {
+		text = fmt.Sprint(m.UUID, " ", time.Now().Unix())
+		h.hosts[p.Host].Write(m.Disk, []byte(text))
+	}
+	h.disks[d], h.contents[d], h.written[m.UUID] = m.UUID, text, work{text, m.Fetched}
 }
 
 // checkIsolated is invariant 7, as far as it is the controller's: what the filters do is tested on real hosts.

@@ -56,7 +56,10 @@ func (m *Machine) NVRAMOf(r Remnant) string {
 }
 
 // usedTPM is whether the machine may have secrets in a TPM, whose state libvirt keeps on the host and outside the pool.
-func (m *Machine) usedTPM() bool { return m.Hardware.Devices.TPM && m.Used }
+// A reset leaves that state as it is.
+func (m *Machine) usedTPM() bool {
+	return m.Hardware.Devices.TPM && (m.Used || slices.ContainsFunc(m.Left, func(r Remnant) bool { return r.Discarded.Swaps() }))
+}
 
 // Disks returns the volumes that hold work: the machine's own disk, then its data disks.
 func (m *Machine) Disks() []string {

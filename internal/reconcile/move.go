@@ -64,8 +64,7 @@ func (pl *planner) movers(pods []*Pod) (movers []mover) {
 		if wish.Host == "" && pl.sliceable(p) {
 			continue
 		}
-		// A verb is at work in it, or is reading its disks.
-		if pl.intents.latest(p.Target(), func(i Intent) bool { return i.Wish.Borrows() }).ID != 0 && (wish.Host != "" || pl.hosts[p.Host].drain.Wish != "") {
+		if pl.borrowedByVerb(p) && (wish.Host != "" || pl.hosts[p.Host].drain.Wish != "") {
 			pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: "it cannot move while another command is using it", Remedy: "ask again once that has ended"})
 			continue
 		}

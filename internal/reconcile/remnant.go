@@ -130,6 +130,9 @@ func (pl *planner) tidyRemnants(t *Task, m *Machine) {
 			}
 		case h != nil && h.doubt != nil && !m.Purging:
 			pl.hold(Hold{Target: p.TargetOf(m), Reason: "disk " + r.ID + " cannot be purged until " + r.Host + " answers"})
+		case m.Purging && !m.owns(r):
+			// It stays in the record of the seat's own pod.
+			m.forget(r.ID)
 		default:
 			m.forget(r.ID)
 			p.scrap(m, r)

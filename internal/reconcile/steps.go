@@ -46,7 +46,7 @@ func (pl *planner) provide(t *Task, m *Machine) bool {
 	_, defined := pl.domain(p, m)
 	switch {
 	case m.missing(pool) != "":
-		if m.Live() {
+		if m.Live() && pl.swapping[m.ID].wish != WishPowerOff {
 			pl.hold(Hold{
 				Target: p.TargetOf(m), Host: p.Host,
 				Reason: fmt.Sprintf("its disk %s is gone from the pool; vclab will not put a blank one in its place", m.missing(pool)),

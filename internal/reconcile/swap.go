@@ -60,6 +60,10 @@ func (pl *planner) swaps(t *Task, old *Pod) {
 		case h.Reason != "":
 			h.Target, h.Host = p.TargetOf(m), p.Host
 			pl.hold(h)
+		case ready && len(disks) == 0 && wish.Wish != WishReset:
+			// Only others of its pod have disks to get back, so it keeps its memory.
+			m.Fetched = wish.ID
+			t.change(Amend, m.Name)
 		case !ready, !defined && m.Defined != "" && m.missing(pl.hosts[p.Host].pool) == "":
 		case !defined || d.Power == inventory.Off:
 			t.change(pl.swap(p, m, wish, disks), m.Name)
@@ -107,9 +111,7 @@ func clearance(m *Machine, d inventory.Domain, wish Intent) desire {
 
 // swap changes the record of a machine that is off.
 func (pl *planner) swap(p *Pod, m *Machine, wish Intent, disks []Remnant) Action {
-	if m.Fetched = wish.ID; len(disks) == 0 && wish.Wish != WishReset {
-		return Amend
-	}
+	m.Fetched = wish.ID
 	before := *m
 	if wish.Wish == WishReset {
 		l := pl.labs[p.Lab]
@@ -119,6 +121,8 @@ func (pl *planner) swap(p *Pod, m *Machine, wish Intent, disks []Remnant) Action
 		m.forget(r.ID)
 		m.take(r)
 	}
+	// A disposable machine's disk that counted as used would be destroyed before anybody had seen it.
+	m.Used = m.Used && (!p.Disposable || m.Disk == before.Disk)
 	for i, r := range m.Left {
 		if wish.Wish == WishUndo && slices.Contains(before.Replaced(), r) {
 			// It was copied from another host, and must not be undone a second time.
@@ -148,7 +152,10 @@ func (pl *planner) blank(p *Pod, m *Machine, spec lab.Machine) {
 	m.Built, m.Used, m.Defined = false, false, ""
 	m.Primed = m.Primed && p.Disposable
 	m.Hardware.Size.Disk = max(m.Hardware.Size.Disk, m.Image.VirtualSize)
-	m.newDisk(pl.site, p)
+	// A ledger since lost may have left a volume of the next name.
+	for m.newDisk(pl.site, p); pl.hosts[p.Host].pool.Has(m.Disk); {
+		m.newDisk(pl.site, p)
+	}
 	for _, d := range kept {
 		m.take(d.remnant(p.Host, pl.Now))
 	}
@@ -173,13 +180,15 @@ func (m *Machine) take(r Remnant) {
 	}
 }
 
-// retire sends to the trash the disks that a machine had before and no longer has. One that nothing has ever booted holds no work.
+// retire sends to the trash the disks that a machine had before and no longer has.
+// Even one that vclab never booted may have been started with virsh, unless it was made for this very request.
 func (m *Machine) retire(before *Machine, host string, wish Intent) {
+	empty := !before.Built || !before.Used && wish.Wish == WishImport && len(before.Left) == 0 && !before.Since.Before(wish.At)
 	for _, r := range before.Present(host, wish.At) {
 		if r.Seed == m.Seed {
 			r.Seed = ""
 		}
-		if r.Discarded = wish.Wish; !slices.Contains(m.Disks(), r.Disk) && (before.Used || r.Data != "") {
+		if r.Discarded = wish.Wish; !slices.Contains(m.Disks(), r.Disk) && (!empty || r.Data != "") {
 			m.leave(r)
 		}
 	}

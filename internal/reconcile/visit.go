@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -42,4 +43,9 @@ func (v *view) putBack(p *Pod, m *Machine, resumed bool) Wish {
 // visitLength is for how long a machine that runs for a visit may yet need its room.
 func (v *view) visitLength(p *Pod, m *Machine) time.Duration {
 	return cmp.Or(v.visit(p, m).For, time.Minute)
+}
+
+// borrowedByVerb is whether a verb is at work in one of a pod's machines, or is reading its disks.
+func (v *view) borrowedByVerb(p *Pod) bool {
+	return slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.Still != nil || v.visit(p, &m).ID != 0 })
 }
