@@ -266,3 +266,33 @@ func TestSecureBootRefusesAnUnsignedLoader(t *testing.T) {
 	s.vclab("apply")
 	equal(t, "states", s.states(), map[string]string{"open/1/main": "ready", "locked/1/main": "ready"})
 }
+
+// FAULTS row 14.
+func TestUEFIVariablesGoWithTheirDisk(t *testing.T) {
+	s := newSite(t, 1, "--unprivileged", "1")
+	s.useGenericKernel()
+	s.set("labs.win", `image = "tiny"`, "seats = 1", `memory = "256MiB"`, `firmware = "uefi"`, "tpm = true", `disk_bus = "sata"`, `data_disks = { work = "64MiB" }`)
+	s.vclab("apply")
+	win := func() domain { return s.machine("win/1/main") }
+	s.setVariable(win(), "first")
+	s.tpm(win(), tpmDefineIndex)
+	s.tpm(win(), tpmWriteSecret)
+	s.sh(win(), findData+"echo work | dd of=$data conv=fsync")
+	s.vclab("snapshot", "create", "win", "first")
+	s.vclab("export", "win", "backup").says("without its TPM")
+
+	s.vclab("reset", "win", "--force")
+	s.sh(win(), mountVariables+"[ ! -e "+variable+" ]")
+	for _, back := range [][]string{{"snapshot", "restore", "win", "first"}, {"import", "backup"}} {
+		s.vclab(append(back, "--force")...)
+		s.wantVariable(win(), "first")
+		s.wantSecret(win())
+		equal(t, "the data disk", s.sh(win(), findData+"head -c 4 $data"), "work")
+		s.sh(win(), findData+"echo lost | dd of=$data conv=fsync")
+	}
+
+	s.unset("labs.win")
+	s.vclab("apply")
+	s.purgeAll()
+	s.wantBare()
+}
