@@ -47,6 +47,11 @@ func TestWorkAcrossAClass(t *testing.T) {
 		in("intro", "cd /home/s/work; echo $(ls -A) $(stat -c %u task.txt) $(cat task.txt)").says("| task.txt 1000 second", "| task.txt 1000 mine")
 	})
 
+	s.step("LongInputArrivesWhole", func(t *testing.T) {
+		must(t, os.WriteFile(filepath.Join(s.dir, "long"), make([]byte, 300_000), 0o600))
+		run("intro/1", "--stdin=long", "--", "wc -c").exits(0).says("| 300000")
+	})
+
 	s.step("CollectTakesOnlyPlainFiles", func(t *testing.T) {
 		in("intro/2", `cd /home/s/work; ln -s /etc link; mkfifo pipe; touch "$(printf 'a\033[2J\nb')"; truncate -s 1G huge`)
 		s.start("collect", "intro", "work", "out", "--keep-free=1MiB").exits(3).

@@ -20,7 +20,7 @@ import (
 const (
 	DefaultTimeout = time.Minute
 	DefaultOutput  = 64 * inventory.KiB
-	// MaxOutput and MaxStdin keep a message, in base64, under the 4 MiB that libvirt carries.
+	// MaxOutput keeps a reply, in base64, under the 4 MiB that libvirt carries.
 	MaxOutput = inventory.MiB
 	MaxStdin  = inventory.MiB
 	// discarded is how much more a command may print before its pipe is closed. One that is
@@ -106,6 +106,12 @@ func (g Guest) exec(ctx context.Context, c Command, portable bool) (Result, erro
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
+	if len(c.Stdin) > writeChunk {
+		var err error
+		if c, err = g.spool(ctx, c); err != nil {
+			return Result{}, err
+		}
+	}
 	// A call that was broken off would leave a command that nobody knows of.
 	steady := context.WithoutCancel(ctx)
 	mark, began := rand.Text(), time.Now()
@@ -143,6 +149,26 @@ func (g Guest) exec(ctx context.Context, c Command, portable bool) (Result, erro
 		return r, ctx.Err()
 	}
 	return r, nil
+}
+
+// spool sends ahead an input that is too long for one call, and returns a command that reads it.
+func (g Guest) spool(ctx context.Context, c Command) (Command, error) {
+	made, err := g.script(ctx, "mktemp -d")
+	if err != nil {
+		return c, err
+	}
+	folder := strings.TrimSpace(string(made.Stdout))
+	f, err := g.open(ctx, folder+"/input", "w")
+	if err != nil {
+		return c, err
+	}
+	err = f.close(ctx, f.copyFrom(ctx, bytes.NewReader(c.Stdin)))
+	if len(c.Argv) == 0 {
+		c.Argv = []string{shell, "-c", c.Line}
+	}
+	const reader = `exec <"$1/input"; rm "$1/input"; rmdir "$1"; shift; exec "$@"`
+	c.Argv, c.Stdin = append([]string{shell, "-c", reader, "sh", folder}, c.Argv...), nil
+	return c, err
 }
 
 // posix wraps the command, because the agent would buffer more output than libvirt can carry.

@@ -6,8 +6,11 @@ import (
 	"io"
 )
 
-// chunk is small enough for an emulated guest's agent to handle well within a call's time.
-const chunk = 256 << 10
+// The most that one call reads and writes. A command of a few hundred KiB stalls on its way to the agent.
+const (
+	readChunk  = 256 << 10
+	writeChunk = 32 << 10
+)
 
 // file is open in a guest.
 type file struct {
@@ -49,7 +52,7 @@ func (f file) close(ctx context.Context, err error) error {
 
 func (f file) copyTo(ctx context.Context, w io.Writer) error {
 	for {
-		r, err := call[fileReply](ctx, f.g, "guest-file-read", fileArguments{Handle: f.handle, Count: chunk})
+		r, err := call[fileReply](ctx, f.g, "guest-file-read", fileArguments{Handle: f.handle, Count: readChunk})
 		if err != nil {
 			return err
 		}
@@ -60,7 +63,7 @@ func (f file) copyTo(ctx context.Context, w io.Writer) error {
 }
 
 func (f file) copyFrom(ctx context.Context, r io.Reader) error {
-	buffer := make([]byte, chunk)
+	buffer := make([]byte, writeChunk)
 	for {
 		n, err := io.ReadFull(r, buffer)
 		if errors.Is(err, io.EOF) {
