@@ -94,6 +94,8 @@ func (a *app) snapshotCreate(cmd *cobra.Command, args []string) error {
 			switch all := p.Snapshots(); {
 			case slices.ContainsFunc(all, func(s reconcile.SnapshotInfo) bool { return s.Name == name }):
 				// After a failure, the same command takes those that are missing.
+			case slices.ContainsFunc(p.Machines, func(m reconcile.Machine) bool { return m.Live() && !m.Built }):
+				return fmt.Errorf("%s has no disk yet; run vclab apply", p.Target())
 			case len(all) >= reconcile.MaxSnapshots:
 				return fmt.Errorf("%s has %d snapshots, which is the limit; delete one", p.Target(), len(all))
 			default:

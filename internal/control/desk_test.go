@@ -94,6 +94,18 @@ func TestVisitThatCannotBeMadeSaysWhy(t *testing.T) {
 	}
 }
 
+func TestVisitToASeatWithNoPodNamesTheSilentHost(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "1GiB", "1"))
+		w.hosts["h1"].SetSilent(true)
+		w.atDesk(func(d *control.Desk) {
+			if _, err := d.Visit(w.Context(), w.target("a/1"), time.Minute); err == nil || !strings.Contains(err.Error(), "host h1") {
+				w.Fatalf("the error is %v", err)
+			}
+		})
+	})
+}
+
 func TestVisitWhoseVerbWasKilledLapses(t *testing.T) {
 	inWorld(t, 1, func(w *world) {
 		w.bringUp(inventory.Saved)

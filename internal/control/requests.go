@@ -80,8 +80,8 @@ func (r *run) tell() error {
 		}
 		scope, reasons := r.in.Concerned(i), ""
 		var own []reconcile.Hold
-		if !r.in.Unread[i.Target.Lab] && !slices.ContainsFunc(working, func(t reconcile.Target) bool { return t.In(scope) }) {
-			own = bearing(holds, scope)
+		if !r.in.Unread[i.Target.Lab] && len(r.plan.Awaited) == 0 && !slices.ContainsFunc(working, func(t reconcile.Target) bool { return t.In(scope) }) {
+			own = bearing(holds, scope, len(working) == 0)
 		}
 		for _, h := range own {
 			reasons += h.Target.String() + h.Reason
@@ -97,9 +97,14 @@ func (r *run) tell() error {
 }
 
 // bearing returns the holds on some targets, after those of the hosts that they are about.
-func bearing(holds []reconcile.Hold, scope []reconcile.Target) []reconcile.Hold {
+func bearing(holds []reconcile.Hold, scope []reconcile.Target, idle bool) []reconcile.Hold {
 	own := slices.DeleteFunc(slices.Clone(holds), func(h reconcile.Hold) bool { return h.Target.Seat == "" || !h.Target.In(scope) })
 	return append(slices.DeleteFunc(slices.Clone(holds), func(h reconcile.Hold) bool {
+		if len(own) == 0 {
+			// A seat that has no pod is kept waiting by what is wrong with its lab, or with any host. While
+			// other work goes on, a pod with no hold may only be waiting for a slot.
+			return !idle || h.Target.Seat != "" || !h.Target.In(scope)
+		}
 		return h.Target.Lab != "" || !slices.ContainsFunc(own, func(o reconcile.Hold) bool { return o.Host == h.Host && h.Host != "" })
 	}), own...)
 }
