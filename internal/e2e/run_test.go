@@ -48,8 +48,8 @@ func TestWorkAcrossAClass(t *testing.T) {
 	})
 
 	s.step("LongInputArrivesWhole", func(t *testing.T) {
-		must(t, os.WriteFile(filepath.Join(s.dir, "long"), make([]byte, 300_000), 0o600))
-		run("intro/1", "--stdin=long", "--", "wc -c").exits(0).says("| 300000")
+		must(t, os.WriteFile(filepath.Join(s.dir, "long"), make([]byte, 1<<20), 0o600))
+		run("intro/1", "--stdin=long", "--", "wc -c").exits(0).says("| 1048576")
 	})
 
 	s.step("CollectTakesOnlyPlainFiles", func(t *testing.T) {
