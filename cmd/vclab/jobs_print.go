@@ -21,10 +21,7 @@ type jobsJSON struct {
 
 func (a *app) printJobs(report jobs.Report, out string) error {
 	if a.json {
-		var document strings.Builder
-		err := printJSON(&document, jobsJSON{report.Results, list(report.Workers), roundSeconds(report.Makespan), roundSeconds(report.LowerBound), out})
-		fmt.Fprint(a.stdout, guest.PrintableJSON(document.String()))
-		return err
+		return printGuestJSON(a.stdout, jobsJSON{report.Results, list(report.Workers), roundSeconds(report.Makespan), roundSeconds(report.LowerBound), out})
 	}
 	t := table{{"JOB", "RESULT", "TOOK", "WORKER", "TRIES", "LAST LINE"}}
 	counts, earlier := map[jobs.Status]int{}, 0

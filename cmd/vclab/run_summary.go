@@ -165,13 +165,18 @@ func printTour[T, J any](a *app, calls []call[T], judge func(T) finding, detail 
 	for _, c := range calls {
 		out.Machines = append(out.Machines, detail(c))
 	}
+	return cmp.Or(printGuestJSON(a.stdout, out), s.verdict())
+}
+
+// printGuestJSON is for a document that has a guest's words in it.
+func printGuestJSON[T any](w io.Writer, document T) error {
 	var text strings.Builder
-	if err := printJSON(&text, out); err != nil {
+	if err := printJSON(&text, document); err != nil {
 		return err
 	}
 	// encoding/json leaves DEL, the C1 controls and the marks that reorder text as they are.
-	_, err := io.WriteString(a.stdout, guest.PrintableJSON(text.String()))
-	return cmp.Or(err, s.verdict())
+	_, err := io.WriteString(w, guest.PrintableJSON(text.String()))
+	return err
 }
 
 func roundSeconds(d time.Duration) float64 { return d.Round(time.Millisecond).Seconds() }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"vclab/internal/image"
+	"vclab/internal/lab"
 	"vclab/internal/reconcile"
 	"vclab/inventory"
 )
@@ -66,7 +67,7 @@ func (c *Controller) FindLitter(ctx context.Context, o Collection) (Heap, error)
 		return Heap{Kept: []string{"all images: " + Held(holds).Error()}}, ctx.Err()
 	}
 	s := sifting{Collection: o, in: &in, known: map[string]bool{}, needed: map[string]bool{}, ridden: map[string]bool{}, remains: map[string]bool{}}
-	s.weigh(histories, &ledger)
+	s.weigh(histories, ledger.Spec, c.Cache)
 	s.ask(ctx, f)
 	for _, h := range in.Site.Hosts {
 		s.siftHost(h.Name)
@@ -113,7 +114,7 @@ func title(v image.Version) string {
 }
 
 // weigh sorts the versions by what the ledger and lab.toml say.
-func (s *sifting) weigh(histories []image.History, ledger *Ledger) {
+func (s *sifting) weigh(histories []image.History, spec lab.Spec, cache image.Cache) {
 	for _, r := range riders(&s.in.Records) {
 		if !s.Leaving[r.volume] {
 			addFiles(s.ridden, r.image)
@@ -126,21 +127,24 @@ func (s *sifting) weigh(histories []image.History, ledger *Ledger) {
 		}
 	}
 	// lab.toml may name a file in the cache, and not yet have been applied.
-	named := map[string]bool{}
-	for _, l := range ledger.Spec.Labs {
-		for _, img := range l.Images() {
-			named[img.Disk.Location] = true
-		}
+	named := func(v image.Version) bool {
+		return slices.ContainsFunc(spec.Labs, func(l lab.Lab) bool {
+			return slices.ContainsFunc(l.Images(), func(img lab.Image) bool { return cache.Gives(img.Disk, v.Image.Disk) })
+		})
 	}
 	for _, h := range histories {
 		for _, v := range h.Versions {
 			addFiles(s.known, v.Image)
 			switch {
-			case v.Number == h.Current, v.Number == h.Source, named[v.Image.Disk.Path] && v.Captured, s.pins(v.Image):
+			case v.Number == h.Current, v.Number == h.Source, s.pins(v.Image):
 			case s.in.Now.Sub(v.Superseded) < s.OlderThan:
 				s.keep(title(v) + ", which was current too recently (see --older-than)")
 			case v.Captured && !s.Captured:
 				s.keep(title(v) + ", which was captured and cannot be had again (see --captured)")
+			case v.Captured && len(spec.Invalid) > 0:
+				s.keep(title(v) + ", which was captured, and which the invalid lab " + spec.Invalid[0].Lab + " may name")
+			case named(v) && !inForce(histories, v):
+				s.keep(title(v) + ", which lab.toml names again")
 			default:
 				s.old = append(s.old, v)
 				continue
@@ -148,6 +152,14 @@ func (s *sifting) weigh(histories []image.History, ledger *Ledger) {
 			addFiles(s.needed, v.Image)
 		}
 	}
+}
+
+// inForce is whether a version's disk is already that of some source, so that it stays without this version.
+func inForce(histories []image.History, v image.Version) bool {
+	return slices.ContainsFunc(histories, func(h image.History) bool {
+		source, _ := h.Version(h.Source)
+		return source.Image.Disk.SHA256 == v.Image.Disk.SHA256
+	})
 }
 
 // pins is whether a disk or an accepted lab has that very image, and not only its files.

@@ -25,7 +25,7 @@ func staged(site string, pool inventory.Pool, f image.File) bool {
 // supply makes sure that a host has an image's files, from the controller or else from any host that has them.
 func (s *shared) supply(ctx context.Context, h *station, of image.Image, files []image.File) error {
 	for _, f := range files {
-		file := poolFile(s.site, f)
+		file := poolFile(s.site, s.Cache.Find(f))
 		local := file.Open
 		file.Open = func() (io.ReadCloser, error) {
 			if s.Cache.Intact(ctx, of.Name, f) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -290,5 +291,41 @@ func TestPullAndApplyNeverSendOneFileAtOnce(t *testing.T) {
 		if out := <-pulled; len(out.Pulled) != 1 || len(ends) != 2 || ends[1].Sub(ends[0]) < time.Minute {
 			w.Fatalf("pull did %+v, and the copies ended at %v", out, ends)
 		}
+	})
+}
+
+// shelved leaves a captured version that is not current, and that no host has.
+func (w *world) shelved() image.Version {
+	w.labs(class("a", "1GiB", "1"))
+	w.settle()
+	w.hosts["h1"].Write(w.domain("a").Machine.Disk.Volume, []byte(strings.Repeat("work", 1024)))
+	v, err := w.capture(true)
+	w.must(err)
+	w.must(w.rollback(0))
+	w.settle()
+	return v
+}
+
+func TestPurgeKeepsACaptureThatLabTomlMayName(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.must(os.Symlink(w.shelved().Image.Disk.Path, filepath.Join(w.dir, "prepared")))
+		next := class("a", "1GiB", "1") + "[images.prepared]\nsource = \"prepared\"\n[labs.b]\nimage = \"prepared\"\nseats = 1\n"
+		w.labs(next + "memory = \"1GiB\"\n")
+		w.expectText(w.collect(control.Collection{Captured: true}), "names again")
+		w.labs(next + "memory = \"plenty\"\n")
+		w.expectText(w.collect(control.Collection{Captured: true}), "invalid lab b")
+		_, err := os.Stat(filepath.Join(w.dir, "prepared"))
+		w.must(err)
+	})
+}
+
+func TestCaptureMovesWithTheStateFolder(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		v, moved := w.shelved(), filepath.Join(w.TempDir(), "site")
+		w.must(os.Rename(w.dir, moved))
+		w.dir = moved
+		w.must(w.rollback(v.Number))
+		w.reset("a")
+		w.expectBase("a", "vclab.default.image."+v.Image.Disk.SHA256)
 	})
 }

@@ -76,6 +76,9 @@ func (m *Manifest) skip(path, reason string) {
 	m.Skipped = append(m.Skipped, Skip{Printable(path[:min(len(path), maxPath)]), reason})
 }
 
+// ErrNoRoom is this machine's fault, and not a guest's.
+var ErrNoRoom = errors.New("this machine's disk is too full")
+
 var errTooBig = errors.New("it is over the limit on size")
 
 // Fetch copies a file, or what is in a folder, into an empty local folder. It makes only plain
@@ -173,7 +176,7 @@ func (b *bounded) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	if inventory.Bytes(disk.Bavail)*inventory.Bytes(disk.Bsize)-n < b.left.Free {
-		return 0, fmt.Errorf("less than %s would be left free on this machine's disk", b.left.Free)
+		return 0, fmt.Errorf("%w: less than %s would be left free", ErrNoRoom, b.left.Free)
 	}
 	b.left.Size -= n
 	b.written += n

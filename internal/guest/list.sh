@@ -2,13 +2,19 @@
 # Each ends with two slashes and a line break, which no name can hold.
 if [ -d "$place" ]; then
   cd "$place" || exit
-  top=.
+  top=. level=1
 elif [ -e "$place" ] || [ -L "$place" ]; then
   cd "${place%/*}/" || exit
-  top=./${place##*/}
+  top=./${place##*/} level=0
 else
   echo "$place does not exist" >&2
   exit 2
 fi
 printf '%s/.//\n' "${PWD%/}"
-find "$top" -maxdepth "$3" -exec stat -c '%f %s %Y %n//' {} +
+# Level by level, so that a listing that is cut short lacks only the deepest.
+code=0
+while :; do
+  find "$top" -mindepth $level -maxdepth $level -exec stat -c '%f %s %Y %n//' {} + || code=$?
+  [ $level -lt "$3" ] && [ "$(find "$top" -mindepth $level -maxdepth $level -type d)" ] || exit $code
+  level=$((level + 1))
+done

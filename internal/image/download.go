@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -30,9 +29,6 @@ func (c Cache) fetch(ctx context.Context, name string, src lab.Source) (File, er
 	path := filepath.Join(c.Dir, src.SHA256)
 	if f, err := c.digest(ctx, name, path); err == nil && f.SHA256 == src.SHA256 {
 		return f, nil
-	}
-	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
-		return File{}, err
 	}
 	part, err := openPart(ctx, path)
 	if err != nil {

@@ -23,8 +23,32 @@ func Origin(src lab.Source) string {
 	return src.Location
 }
 
-// Intact is whether a file's content is still at its Path.
+// Find gives a capture the Path that it has now, since the state folder may have been moved or restored elsewhere.
+func (c Cache) Find(f File) File {
+	if name := capturedName(f.SHA256); filepath.Base(f.Path) == name {
+		path, err := filepath.Abs(filepath.Join(c.Dir, name))
+		if _, missing := versionOf(path); err == nil && missing == nil {
+			f.Path = path
+		}
+	}
+	return f
+}
+
+// Gives is whether a source is known to be that file, without reading either.
+func (c Cache) Gives(src lab.Source, f File) bool {
+	name := filepath.Base(f.Path)
+	if src.SHA256 != "" && (src.SHA256 == f.SHA256 || name == src.SHA256+".unpacked") {
+		return true
+	}
+	// Only a name that is a digest says what a file holds now.
+	named, err := os.Stat(src.Location)
+	own, missing := os.Stat(c.Find(f).Path)
+	return name == capturedName(f.SHA256) && err == nil && missing == nil && os.SameFile(named, own)
+}
+
+// Intact is whether a file's content is still where Find says.
 func (c Cache) Intact(ctx context.Context, name string, f File) bool {
+	f = c.Find(f)
 	if v, err := versionOf(f.Path); err != nil || v.Size != int64(f.Size) {
 		return false
 	}
@@ -38,7 +62,7 @@ func (c Cache) Holds(f File) bool {
 	if err != nil {
 		return false
 	}
-	path, _ := filepath.Abs(f.Path)
+	path, _ := filepath.Abs(c.Find(f).Path)
 	_, err = versionOf(path)
 	name := filepath.Base(path)
 	own := name == f.SHA256 || name == capturedName(f.SHA256) || strings.HasSuffix(name, ".unpacked")
@@ -47,7 +71,7 @@ func (c Cache) Holds(f File) bool {
 
 // Remove destroys a file that the cache Holds, with the download that it was unpacked from.
 func (c Cache) Remove(f File) error {
-	if !c.Holds(f) {
+	if f = c.Find(f); !c.Holds(f) {
 		return nil
 	}
 	for _, path := range []string{strings.TrimSuffix(f.Path, ".unpacked"), f.Path} {

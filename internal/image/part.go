@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -20,6 +21,9 @@ type part struct {
 
 // openPart waits until nobody else is writing target.
 func openPart(ctx context.Context, target string) (*part, error) {
+	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
+		return nil, err
+	}
 	for {
 		f, err := os.OpenFile(target+".part", os.O_WRONLY|os.O_CREATE, 0o600)
 		if err != nil {

@@ -76,9 +76,6 @@ func (c Cache) unpackOnce(ctx context.Context, name string, p packing, from io.R
 	if f, ok := c.untouched(path); ok {
 		return f, nil
 	}
-	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
-		return File{}, err
-	}
 	part, err := openPart(ctx, path)
 	if err != nil {
 		return File{}, err

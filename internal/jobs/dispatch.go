@@ -3,9 +3,12 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
+	"vclab/internal/guest"
 	"vclab/sched"
 )
 
@@ -193,6 +196,9 @@ func (d *dispatcher) run(w *worker, id int) {
 				w.jobs, w.strikes, w.trouble = w.jobs+1, nil, ""
 				r.Worker, r.Tries, r.Seconds = w.name, d.results[id].Tries+1, r.Ended.Sub(started).Seconds()
 				d.end(id, r)
+			case errors.Is(err, guest.ErrNoRoom):
+				// No other worker would do better, and no later job.
+				d.stop(fmt.Errorf("fetch the files of %s: %w", d.jobs[id].Name, err))
 			case d.ctx.Err() == nil:
 				d.died(w, id, err)
 			}

@@ -63,7 +63,8 @@ func (f *Folder) Earlier(j Job) (Result, bool, error) {
 		return Result{}, false, fmt.Errorf("%s is not a job's result, and is in the way of one; move it, or give another --out", dir)
 	}
 	e.Earlier = true
-	return e.Result, e.Status.Final() && e.Fingerprint == j.Fingerprint, nil
+	neverRan := e.Status == Failed && e.ExitCode == nil
+	return e.Result, e.Status.Final() && !neverRan && e.Fingerprint == j.Fingerprint, nil
 }
 
 // fetchTo returns where to put what a job fetches, rid of all that an earlier try left.

@@ -34,10 +34,14 @@ func TestResultStandsUntilItsJobChanges(t *testing.T) {
 		{jobs.OK, "mark", "draft", true}, {jobs.Failed, "mark", "draft", true}, {jobs.TimedOut, "mark", "draft", true},
 		{jobs.Lost, "mark", "draft", false}, {jobs.OK, "mark -v", "draft", false}, {jobs.OK, "mark", "final", false},
 	} {
-		must(t, f.Put(job("mark", "draft"), jobs.Result{Status: c.status, Stdout: "7/10"}))
+		must(t, f.Put(job("mark", "draft"), jobs.Result{Status: c.status, ExitCode: new(1), Stdout: "7/10"}))
 		if r, stands, err := f.Earlier(job(c.command, c.essay)); err != nil || stands != c.stands || r.Stdout != "7/10" {
 			t.Errorf("%v: got %+v, %v, %v", c, r, stands, err)
 		}
+	}
+	must(t, f.Put(job("mark", "draft"), jobs.Result{Status: jobs.Failed}))
+	if _, stands, err := f.Earlier(job("mark", "draft")); err != nil || stands {
+		t.Errorf("a job whose input never arrived is skipped: %v", err)
 	}
 }
 
