@@ -228,7 +228,7 @@ func (s status) result(mark string, keep inventory.Bytes) Result {
 func (g Guest) wait(ctx context.Context, p process, limit time.Duration) (status, error) {
 	for began := time.Now(); ; {
 		spent := time.Since(began)
-		if err := sleep(ctx, min(max(spent/4, 15*time.Millisecond), 250*time.Millisecond, limit-spent)); err != nil {
+		if err := sleep(ctx, min(max(spent/2, 30*time.Millisecond), 250*time.Millisecond, limit-spent)); err != nil {
 			return status{}, err
 		}
 		s, err := call[status](context.WithoutCancel(ctx), g, "guest-exec-status", p)
