@@ -50,10 +50,11 @@ linters:
             - { pkg: github.com/digitalocean/go-libvirt, desc: only hypervisor speaks to libvirt }
             - { pkg: libvirt.org/go, desc: only hypervisor knows libvirt's XML }
         test-support:
-          files: ["$all", "!$test", "!**/hypervisor/hypervisortest/*.go"]
+          files: ["$all", "!$test", "!**/hypervisor/hypervisortest/*.go", "!**/portaltest/*.go"]
           deny:
             - { pkg: vclab/hypervisor/hypervisortest, desc: it is for tests only }
             - { pkg: vclab/internal/testbed, desc: it is for tests only }
+            - { pkg: vclab/internal/portal/portaltest, desc: it is for tests only }
         inventory:
           list-mode: lax
           files: ["**/inventory/*.go", "!$test"]
@@ -168,6 +169,11 @@ linters:
           list-mode: lax
           files: ["**/internal/archive/*.go", "!$test"]
           allow: [vclab/inventory, vclab/hypervisor, vclab/internal/lab, vclab/internal/image, vclab/internal/reconcile, vclab/internal/control]
+          deny: *ours
+        portal:
+          list-mode: lax
+          files: ["**/internal/portal/*.go", "!$test"]
+          allow: [vclab/inventory, vclab/hypervisor, vclab/internal/lab, vclab/internal/reconcile, vclab/internal/capacity, vclab/internal/store, vclab/internal/control]
           deny: *ours
         demo:
           list-mode: lax

@@ -102,16 +102,10 @@ func (s *site) ask(intents []reconcile.Intent) ([]int64, error) {
 	intents = slices.Clone(intents)
 	now := s.Now()
 	for n := range intents {
-		i := &intents[n]
-		if i.At, i.By = now, who(); i.Until.IsZero() && !i.Wish.Power() && !i.Stands() {
-			i.Until = i.At.Add(approvalLife)
-		}
+		intents[n].Sign(who(), now)
 	}
 	return s.Store.Ask(intents)
 }
-
-// approvalLife is how long a wish that acts once stands if the verb that made it is killed.
-const approvalLife = time.Hour
 
 // pending is whether the reconciler is still at work on some intents. If not, it returns what keeps it from going on.
 func (s *site) pending(ids []int64) (holds []reconcile.Hold, waiting bool) {
@@ -157,7 +151,7 @@ func (a *app) printOutcome(o control.Outcome, idle string) error {
 	waiting, response := sched.Summarise(waits), sched.Summarise(responses)
 	a.printFaults(o.Faults)
 	if a.json {
-		out := outcomeJSON{list(o.Done), list(o.Boots), list(o.Moves), list(o.Naps), statsOf(waiting), statsOf(response), list(o.Holds), list(o.Notes), faultLines(o.Faults), o.Images}
+		out := outcomeJSON{list(o.Done), list(o.Boots), list(o.Moves), list(o.Naps), statsOf(waiting), statsOf(response), list(o.Holds), list(o.Notes), o.Faults.Lines(), o.Images}
 		return errors.Join(printJSON(a.stdout, out), verdict(o.Faults, o.Holds))
 	}
 	for _, nap := range o.Naps {

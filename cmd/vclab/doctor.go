@@ -70,7 +70,7 @@ func (a *app) doctor(ctx context.Context, s *site, ledger control.Ledger, names 
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	e.Faults, e.Holds = faultLines(faults), reconcile.Next(in).Holds
+	e.Faults, e.Holds = faults.Lines(), reconcile.Next(in).Holds
 	if len(names) > 0 {
 		e.Holds = slices.DeleteFunc(e.Holds, func(h reconcile.Hold) bool { return !slices.Contains(names, h.Host) })
 	}

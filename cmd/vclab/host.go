@@ -169,7 +169,7 @@ func (a *app) declareDead(cmd *cobra.Command, host string) error {
 }
 
 func (a *app) wake(cmd *cobra.Command, host string, length time.Duration) error {
-	if length <= 0 || length > maxLease {
+	if length <= 0 || length > reconcile.MaxLease {
 		return errors.New("--for must be more than 0s, and at most 366 days")
 	}
 	until := time.Now().Add(length)

@@ -72,7 +72,7 @@ func (a *app) imagePull(cmd *cobra.Command, names, hosts []string) error {
 				Pulled []control.Pulled `json:"pulled"`
 				Held   []reconcile.Hold `json:"held"`
 				Errors []string         `json:"errors"`
-			}{list(out.Pulled), list(out.Holds), faultLines(out.Faults)}))
+			}{list(out.Pulled), list(out.Holds), out.Faults.Lines()}))
 		}
 		t := table{{"IMAGE", "VERSION", "HOST", "COPIED"}}
 		for _, p := range out.Pulled {

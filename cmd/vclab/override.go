@@ -1,14 +1,12 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"vclab/internal/control"
-	"vclab/internal/lab"
 	"vclab/internal/reconcile"
 )
 
@@ -28,8 +26,8 @@ func (a *app) override(cmd *cobra.Command, args []string, wish reconcile.Wish, l
 			}
 			i := reconcile.Intent{Wish: wish, Target: t, At: s.Now()}
 			l, outlook := ledger.Outlook(t.Lab, i.At)
-			if err := expire(&i, length, l, outlook); err != nil {
-				return err
+			if err := i.Bound(length, &l, outlook); err != nil {
+				return fmt.Errorf("--for: %w", err)
 			}
 			intents = append(intents, i)
 		}
@@ -42,36 +40,6 @@ func (a *app) override(cmd *cobra.Command, args []string, wish reconcile.Wish, l
 		return err
 	}
 	return a.printEnds(intents)
-}
-
-const (
-	// defaultLease is how long start lasts outside a session, in a lab that does not always run.
-	defaultLease = 2 * time.Hour
-	maxLease     = 366 * 24 * time.Hour
-)
-
-// expire gives an override its end, so that one that is forgotten does not fight the timetable for ever.
-func expire(i *reconcile.Intent, length time.Duration, l lab.Lab, o reconcile.Outlook) error {
-	always, open := l.Timetable == nil && !l.OnRequest, !o.Closes.IsZero() && !o.Opens.After(i.At)
-	switch {
-	case length > maxLease:
-		return errors.New("--for is at most 366 days")
-	case i.Wish == reconcile.WishExtend:
-		i.For = length
-	case i.Wish.Run() && (length > 0 || always):
-		i.For = length
-	case i.Wish.Run() && open:
-		i.For = o.Closes.Sub(i.At)
-	case i.Wish.Run():
-		i.For = defaultLease
-	case length > 0:
-		i.Until = i.At.Add(length)
-	case !o.Resumes.IsZero():
-		i.Until = o.Resumes
-	case l.Timetable != nil:
-		i.Until = i.At.Add(defaultLease)
-	}
-	return nil
 }
 
 // printEnds says when the overrides end.

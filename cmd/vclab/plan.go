@@ -86,7 +86,7 @@ func (a *app) plan(cmd *cobra.Command, check bool, at string) error {
 	}
 	a.printFaults(faults)
 	if a.json {
-		return errors.Join(printJSON(a.stdout, planJSON{pods, list(plan.Naps), list(plan.Holds), list(plan.Notes), faultLines(faults)}), result)
+		return errors.Join(printJSON(a.stdout, planJSON{pods, list(plan.Naps), list(plan.Holds), list(plan.Notes), faults.Lines()}), result)
 	}
 	if len(pods) > 0 {
 		t := table{{"POD", "HOST", "STEPS"}}

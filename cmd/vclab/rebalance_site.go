@@ -52,7 +52,7 @@ func (a *app) rebalanceSite(cmd *cobra.Command, f rebalanceFlags) error {
 	a.printFaults(outcome.Faults)
 	if a.json {
 		err = printJSON(a.stdout, rebalanceJSON{
-			plan, list(outcome.Moves), list(outcome.Done), list(outcome.Holds), list(outcome.Notes), faultLines(outcome.Faults),
+			plan, list(outcome.Moves), list(outcome.Done), list(outcome.Holds), list(outcome.Notes), outcome.Faults.Lines(),
 		})
 	} else {
 		printHolds(a.stderr, outcome.Holds)

@@ -106,20 +106,8 @@ func printError(w io.Writer, err error) {
 	}
 }
 
-// faultLines returns each fault once, though several labs may share it.
-func faultLines(f control.Faults) []string {
-	var lines []string
-	if f.File != nil {
-		lines = strings.Split(f.File.Error(), "\n")
-	}
-	for _, l := range f.Labs {
-		lines = append(lines, strings.Split(l.Err.Error(), "\n")...)
-	}
-	return list(distinct(lines))
-}
-
 func (a *app) printFaults(f control.Faults) {
-	for _, line := range faultLines(f) {
+	for _, line := range f.Lines() {
 		fmt.Fprintln(a.stderr, "vclab:", plain(line))
 	}
 	if f.File != nil {

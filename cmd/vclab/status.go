@@ -45,7 +45,7 @@ func (a *app) status(ctx context.Context, args []string) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		out := statusJSON{machines, list(reconcile.Outlooks(in)), unplaced(ledger, s.Scope), list(holds), list(reconcile.HostNotes(in)), faultLines(ledger.Faults)}
+		out := statusJSON{machines, list(reconcile.Outlooks(in)), unplaced(ledger, s.Scope), list(holds), list(reconcile.HostNotes(in)), ledger.Faults.Lines()}
 		a.printFaults(control.Faults{Labs: ledger.Faults.Labs})
 		result := verdict(ledger.Faults, holds)
 		if result == nil && slices.ContainsFunc(machines, func(m reconcile.MachineStatus) bool { return m.State.Wrong() }) {

@@ -53,7 +53,7 @@ func (a *app) validate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	out := validateJSON{map[string]validLab{}, faultLines(faults)}
+	out := validateJSON{map[string]validLab{}, faults.Lines()}
 	t := table{{"LAB", "SEATS", "MACHINES", "SESSIONS", "ROSTER"}}
 	for _, l := range spec.Labs {
 		valid := validLab{Seats: l.Seats, Sessions: []sched.Session{}, Roster: l.Roster}

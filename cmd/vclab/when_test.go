@@ -73,7 +73,7 @@ func TestOverridesGetAnEndThatSuitsTheirLab(t *testing.T) {
 		if c.stands > 0 {
 			until = now.Add(c.stands)
 		}
-		if err := expire(&i, c.length, c.lab, c.outlook); err != nil || i.For != c.runs || !i.Until.Equal(until) {
+		if err := i.Bound(c.length, &c.lab, c.outlook); err != nil || i.For != c.runs || !i.Until.Equal(until) {
 			t.Errorf("%s: got %+v, %v", c.name, i, err)
 		}
 	}

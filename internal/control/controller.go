@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -40,6 +41,10 @@ type Controller struct {
 	Scope []reconcile.Target
 	// Unattended is set when no person is watching, as under cron.
 	Unattended bool
+	// Prompted is set on an unattended run that some event called for, and that so says nothing of how often they come.
+	Prompted bool
+	// Planned, if set, is shown each plan with what it was made from. It must copy what it keeps.
+	Planned func(*reconcile.Input, reconcile.Plan)
 	// Stay is how long Apply goes on giving batch pods their turns, once all else is done.
 	Stay time.Duration
 	// Patient gives even a host that is known to be off its whole Deadline.
@@ -69,6 +74,23 @@ type Faults struct {
 	// File is a fault of lab.toml as a whole.
 	File error
 	Labs []lab.Invalid
+}
+
+// Lines returns each fault once, though several labs may share it. It is never nil.
+func (f Faults) Lines() []string {
+	lines, errs := []string{}, []error{f.File}
+	for _, l := range f.Labs {
+		errs = append(errs, l.Err)
+	}
+	if all := errors.Join(errs...); all != nil {
+		seen := map[string]bool{}
+		for line := range strings.SplitSeq(all.Error(), "\n") {
+			if !seen[line] {
+				lines, seen[line] = append(lines, line), true
+			}
+		}
+	}
+	return lines
 }
 
 // Config says how to reach one of a site's hosts.

@@ -21,7 +21,9 @@ func (r *run) replan(ctx context.Context) error {
 		}
 	}
 	r.in.Now, r.stale = r.Now(), false
-	r.plan = reconcile.Next(r.in)
+	if r.plan = reconcile.Next(r.in); r.Planned != nil {
+		r.Planned(&r.in, r.plan)
+	}
 	for _, name := range r.plan.Survey {
 		st := r.stations[name]
 		st.wantSurvey = !st.surveying

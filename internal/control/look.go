@@ -42,6 +42,13 @@ func (c *Controller) Look(ctx context.Context, r reconcile.Records, facts bool) 
 	return in
 }
 
+// Sight asks one host what it holds, as Look does.
+func (c *Controller) Sight(ctx context.Context, h Host, name string, r *reconcile.Records) inventory.Host {
+	return inventory.Collect(ctx, []string{name}, func(ctx context.Context, _ string) (inventory.Host, error) {
+		return c.glance(ctx, h, query(r, false), dormant(r, name))
+	})[0]
+}
+
 // Accepted returns the records with the spec as Apply would accept it, and no word from the hosts.
 func (c *Controller) Accepted(ctx context.Context) (reconcile.Input, Faults, error) {
 	in, _, faults, err := c.accepted(ctx)

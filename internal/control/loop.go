@@ -77,7 +77,7 @@ func (c *Controller) Apply(ctx context.Context) (Outcome, error) {
 		ended: make(chan *job), seen: make(chan inventory.Host), told: map[int64]string{},
 	}
 	r.hosts, r.in.Ended, r.in.Alive = r.stations, map[string]bool{}, map[string]time.Time{}
-	if err := c.Store.Upkeep(records.Labs, r.in.Now, c.Unattended); err != nil {
+	if err := c.Store.Upkeep(records.Labs, r.in.Now, c.Unattended && !c.Prompted); err != nil {
 		return Outcome{}, err
 	}
 	ctx, cancel := context.WithCancel(ctx)

@@ -55,7 +55,7 @@ func overtakes(i reconcile.Intent, t reconcile.Task) bool {
 	if len(t.Others) > 0 || i.OfHost() && (i.Host != t.Pod.Host || !t.Prime) {
 		return false
 	}
-	patient := i.Wish.Run() || i.Wish.Borrows() || slices.Contains([]reconcile.Wish{reconcile.WishExtend, reconcile.WishSnapshot, reconcile.WishForget}, i.Wish)
+	patient := i.Wish.Run() || i.Wish.Borrows() || slices.Contains([]reconcile.Wish{reconcile.WishExtend, reconcile.WishBook, reconcile.WishSnapshot, reconcile.WishForget}, i.Wish)
 	return i.Target.Overlaps(t.Pod.Target()) && (t.Prime || !patient)
 }
 

@@ -14,7 +14,7 @@ const (
 
 var labKeys = slices.Concat(machineKeys, enrolmentKeys, ruleKeys, shareKeys, []string{
 	"timetable", "start", "when_done", "disposable", "save_idle_after", "renamed_from", "renamed_seats",
-	"machines", "user", "user_data", "allow", "shutdown_timeout",
+	"machines", "user", "user_data", "allow", "shutdown_timeout", "self_service",
 })
 
 func (l *loader) readLab(v value) Lab {
@@ -30,6 +30,7 @@ func (l *loader) readLab(v value) Lab {
 		SaveIdleAfter:   t.get("save_idle_after").timeout(0),
 		User:            readUser(t.get("user")),
 		UserData:        readUserData(t.get("user_data"), l.dir),
+		SelfService:     readSelfService(t.get("self_service")),
 		Allow:           t.get("allow").prefixes(),
 		ShutdownTimeout: t.get("shutdown_timeout").timeout(defaultShutdownTimeout),
 	}

@@ -12,7 +12,7 @@ const defaultStateDir = "vclab-state"
 
 var (
 	siteSettings = []string{"site", "timezone", "state_dir", "apply_every"}
-	topKeys      = slices.Concat(siteSettings, []string{"uplink", "rebalance", "sharing", "hosts", "images", "labs"})
+	topKeys      = slices.Concat(siteSettings, []string{"uplink", "rebalance", "sharing", "serve", "hosts", "images", "labs"})
 )
 
 // loader holds what the labs of one file share.

@@ -2,14 +2,13 @@ package lab
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
-
-	"vclab/internal/roster"
 )
 
 var enrolmentKeys = []string{"seats", "roster", "roster_column", "exclude", "team_column", "staff"}
@@ -50,22 +49,15 @@ func addStaff(v value, lab *Lab) {
 		seen[seat] = true
 	}
 	for _, item := range items {
-		written, ok := item.word()
-		if !ok {
-			continue
-		}
-		if strings.Contains(written, "@") {
-			written = roster.ID(written)
-		}
-		seat, err := ParseSeat(written)
-		switch {
-		case err != nil:
-			item.fail(err.Error())
+		switch seat, ok := readPerson(item); {
+		case !ok || slices.Contains(lab.Staff, seat):
 		case lab.Roster != nil && lab.Roster.Teams[seat] != nil:
 			item.failf("%s is also the name of a team; rename one of them", quote(seat))
 		case !seen[seat]:
-			seen[seat] = true
 			lab.Seats = append(lab.Seats, seat)
+			fallthrough
+		default:
+			lab.Staff = append(lab.Staff, seat)
 		}
 	}
 }

@@ -15,6 +15,7 @@ func readSite(top table, dir string) Site {
 		ApplyEvery: top.get("apply_every").timeout(0),
 		Uplink:     readUplink(top.get("uplink"), name),
 		Sharing:    readSharing(top.get("sharing")),
+		Serve:      readServe(top.get("serve"), dir),
 		Hosts:      readHosts(top.get("hosts")),
 		Rebalance:  readRebalance(top.get("rebalance")),
 	}

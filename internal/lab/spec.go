@@ -35,6 +35,7 @@ type Site struct {
 	Uplink     Uplink        `json:"uplink"`
 	Hosts      []Host        `json:"hosts"` // sorted by name
 	Sharing    Sharing       `json:"sharing,omitzero"`
+	Serve      Serve         `json:"serve,omitzero"`
 	// Rebalance is nil if lab.toml has no such table.
 	Rebalance *Rebalance `json:"rebalance,omitempty"`
 }
@@ -150,6 +151,10 @@ const UplinkName = "uplink"
 type Lab struct {
 	Name  string   `json:"name"`
 	Seats []string `json:"seats"` // in the order given
+	// Staff are those of the Seats whose people may see and act on all the others.
+	Staff []string `json:"staff,omitempty"`
+	// SelfService is nil unless lab.toml has it: see Limits.
+	SelfService *SelfService `json:"self_service,omitempty"`
 	// Roster is set if the seats came from a class list.
 	Roster *Roster `json:"roster,omitempty"`
 	// RenamedFrom is the lab's earlier name; RenamedSeats maps a seat's earlier name to its present one.

@@ -12,6 +12,7 @@ const (
 	Always    Cause = "always" // its lab has no timetable
 	ForClass  Cause = "session"
 	OnRequest Cause = "request"
+	Booked    Cause = "booking"
 	Batch     Cause = "batch"      // on capacity that nobody else wants
 	ByHand    Cause = "by hand"    // somebody started it without vclab
 	Visit     Cause = "visit"      // a verb has work in it
@@ -61,7 +62,7 @@ func (v *view) asked(p *Pod, m *Machine) desire {
 	i := v.override(p, m)
 	pending := i.Wish != "" && !i.Settled && i.ID > m.Obeyed
 	want := v.rule(p, m)
-	if m.Boot.Idled && want.cause != ForClass && want.cause != Batch && !pending {
+	if m.Boot.Idled && want.cause != ForClass && want.cause != Booked && want.cause != Batch && !pending {
 		want = v.rest(p, m)
 	}
 	due := want.wish.Run() && want.cause != FirstBoot
@@ -78,6 +79,8 @@ func (v *view) asked(p *Pod, m *Machine) desire {
 		return desire{wish: WishStart, cause: OnRequest}
 	case v.Now.Before(m.Lease.Until):
 		return want
+	case want.cause == Booked && i.At.Before(later(v.booking(p).opens(), v.booking(p).At)) && !i.Target.Covers(Target{Lab: p.Lab}):
+		// Only a stop of the whole lab, or one that is given in it, keeps a pod from its booking.
 	case i.Wish != "" && !i.Wish.Run():
 		return v.rest(p, m)
 	}
@@ -111,9 +114,11 @@ func (v *view) rule(p *Pod, m *Machine) desire {
 			return desire{wish: WishStart, cause: ForClass, arrived: arrived, bell: s.Start, closes: closes}
 		}
 	}
-	switch {
+	switch booking := v.booking(p); {
 	case l == nil || c == nil && !l.OnRequest:
 		return desire{wish: WishStart, cause: Always}
+	case booking.ID != 0:
+		return desire{wish: WishStart, cause: Booked, arrived: later(booking.opens(), later(booking.At, m.Boot.Released)), closes: booking.Until}
 	case l.Batch && v.working(p) && m.Boot.Halted.IsZero():
 		return desire{wish: WishStart, cause: Batch, arrived: p.Stint.Since}
 	case l.Batch:

@@ -13,7 +13,7 @@ func (v *view) disposes(p *Pod) bool { return p.Disposable && !v.unsure(p.Lab) }
 
 // spent is whether the session or the lease for which a disposable machine's disk was used is over.
 func (pl *planner) spent(p *Pod, m *Machine) bool {
-	if !pl.disposes(p) || !m.Used || !pl.wanted(p, m) || pl.Now.Before(m.Lease.Until) || pl.pause(p.Target()).Wish != "" {
+	if !pl.disposes(p) || !m.Used || !pl.wanted(p, m) || pl.Now.Before(m.Lease.Until) || pl.booking(p).ID != 0 || pl.pause(p.Target()).Wish != "" {
 		return false
 	}
 	if c := pl.cycle(p.Lab); c != nil {

@@ -73,6 +73,7 @@ const (
 
 	WishPause  Wish = "pause" // stands until it lapses or is withdrawn
 	WishExtend Wish = "extend"
+	WishBook   Wish = "book" // a pod, From a time Until another
 
 	WishRestore Wish = "restore"
 	WishDiscard Wish = "discard" // undo a restore
@@ -132,6 +133,7 @@ type Intent struct {
 	Force  bool
 	Parcel *Parcel
 	At     time.Time
+	From   time.Time
 	// Until is when the intent lapses, if ever.
 	Until time.Time
 	// For is how long a start, or an extension, is to last once it is granted.
@@ -144,7 +146,7 @@ type Intent struct {
 // Stands is whether the intent outlives being carried out. One with a length does
 // not: the machines' leases take over.
 func (i Intent) Stands() bool {
-	return i.Wish.Power() && i.For == 0 || i.Wish.Borrows() || slices.Contains([]Wish{WishPause, WishDrain, WishDead, WishAwake}, i.Wish)
+	return i.Wish.Power() && i.For == 0 || i.Wish.Borrows() || slices.Contains([]Wish{WishPause, WishBook, WishDrain, WishDead, WishAwake}, i.Wish)
 }
 
 // OfHost is whether the intent is about a host, and so about the pods that are on it.

@@ -83,6 +83,7 @@ func (l *lending) count(p *Pod, host string) {
 		if m.Live() {
 			l.ahead.Add(host, placement.Pod{Demand: size, When: l.when(l.times, p.Lab)})
 			l.ahead.Add(host, placement.Pod{Demand: size, When: l.borrowed(l.times, p.Lab, l.Now, l.lentUntil(p, m))})
+			l.ahead.Add(host, placement.Pod{Demand: size, When: l.booked(l.times, p, l.lentUntil(p, m))})
 		}
 	}
 }
@@ -148,7 +149,8 @@ func (l *lending) loan(b *bid) placement.Pod {
 			}
 		}
 	}
-	loan.When = l.borrowed(l.times, p.Lab, from, until)
+	booked := l.booked(l.times, p, time.Time{})
+	loan.When = slices.DeleteFunc(l.borrowed(l.times, p.Lab, from, until), func(m int) bool { return slices.Contains(booked, m) })
 	return loan
 }
 

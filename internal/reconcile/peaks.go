@@ -35,6 +35,11 @@ func (v *view) moments(until time.Time) []moment {
 			}
 		}
 	}
+	for _, i := range v.Intents {
+		if opens := later(i.opens(), v.Now); i.Wish == WishBook && !i.Lapsed(v.Now) && (until.IsZero() || opens.Before(until)) {
+			edges = append(edges, edge{opens, i.From, i.bookingName(), 1}, edge{i.Until, i.From, i.bookingName(), -1})
+		}
+	}
 	slices.SortStableFunc(edges, func(a, b edge) int { return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.step, b.step)) })
 	all := []moment{{at: v.Now, bell: v.Now}}
 	var running []string

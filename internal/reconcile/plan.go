@@ -4,6 +4,7 @@ package reconcile
 
 import (
 	"net/netip"
+	"regexp"
 	"slices"
 	"time"
 
@@ -205,6 +206,13 @@ type Hold struct {
 	Remedy  string            `json:"remedy,omitempty"`
 	// Queued is set on a request that is only waiting its turn.
 	Queued bool `json:"queued,omitempty"`
+}
+
+var figures = regexp.MustCompile(`[0-9]+`)
+
+// Key identifies a hold from run to run. It leaves out figures, such as sizes and port numbers, which drift.
+func (h Hold) Key() string {
+	return h.Target.String() + "\n" + h.Host + "\n" + figures.ReplaceAllString(h.Reason, "#")
 }
 
 // Done notes in the record that a step has succeeded.

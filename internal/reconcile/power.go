@@ -121,6 +121,8 @@ func (pl *planner) revivable(t *Task, s start, d inventory.Domain) (start, bool)
 		// It was powered off at the end of one session, as the next was warming up.
 		s.arrived = s.bell
 		return s, true
+	case s.cause == Booked && b.Requested.Before(s.arrived) && b.Halted.Before(s.arrived):
+		return s, true
 	case !b.Halted.IsZero():
 	case d.Reason == inventory.ShutDown, d.Reason == inventory.Destroyed && s.cause != Always:
 		b.Halted = pl.Now

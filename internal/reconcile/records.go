@@ -157,6 +157,8 @@ type Progress struct {
 	Obeyed int64 `json:"obeyed,omitempty"`
 	// Fetched is that of the last one that swapped its disks.
 	Fetched int64 `json:"fetched,omitempty"`
+	// Resets are the times of its latest, which bound those that a student may ask for.
+	Resets []time.Time `json:"resets,omitempty"`
 	// Copying is set while copies are being made for it, and until what a failure left of them is cleared.
 	Copying bool `json:"copying,omitempty"`
 	// Next are the disks that a swap is about to give it, and Still those that a verb is reading.

@@ -62,14 +62,14 @@ func (v *view) demand(p *Pod) placement.Pod {
 	return d
 }
 
-// claim is a pod's demand, with the moments for which it has borrowed room.
+// claim is a pod's demand, with the moments for which it has borrowed or booked room.
 func (v *view) claim(p *Pod) placement.Pod {
 	claim := v.demand(p)
 	var until time.Time
 	for i := range p.Machines {
 		until = later(until, p.Machines[i].Lease.Until)
 	}
-	if loan := v.borrowed(v.peaks(), p.Lab, v.Now, until); len(loan) > 0 {
+	if loan := append(v.borrowed(v.peaks(), p.Lab, v.Now, until), v.booked(v.peaks(), p, until)...); len(loan) > 0 {
 		claim.When = slices.Sorted(slices.Values(slices.Concat(claim.When, loan)))
 	}
 	return claim
@@ -126,6 +126,9 @@ func (v *view) account(pods []*Pod, leaving map[string]bool) *placement.Cluster 
 		for j := range p.Machines {
 			if m := &p.Machines[j]; m.Live() && v.Now.Before(m.Lease.Until) {
 				c.Add(host, placement.Pod{Demand: m.Hardware.running(), When: v.borrowed(v.peaks(), p.Lab, v.Now, m.Lease.Until)})
+			}
+			if m := &p.Machines[j]; m.Live() && len(v.bookings(p)) > 0 {
+				c.Add(host, placement.Pod{Demand: m.Hardware.running(), When: v.booked(v.peaks(), p, m.Lease.Until)})
 			}
 		}
 	}

@@ -111,14 +111,16 @@ func (pl *planner) naps() {
 	}
 }
 
-// due is whether a session on the host is open, or opens within the time that it takes to wake and a margin.
+// due is whether a session or a booking on the host is open, or opens within the time that it takes to wake and a margin.
 func (pl *planner) due(h *hostView, margin time.Duration) bool {
 	lead := wakeLimit
 	if took := h.record.WakeTook; took > 0 {
 		lead = max(took*3/2, minLead)
 	}
 	return slices.ContainsFunc(pl.Pods, func(p Pod) bool {
-		return p.Host == h.Name && p.Live() && !p.Lent && pl.opensBy(p.Lab, pl.Now.Add(lead+margin)) && pl.attends(p.Target())
+		by := pl.Now.Add(lead + margin)
+		return p.Host == h.Name && p.Live() && !p.Lent && pl.attends(p.Target()) &&
+			(pl.opensBy(p.Lab, by) || slices.ContainsFunc(pl.bookings(&p), func(i Intent) bool { return i.opens().Before(by) }))
 	})
 }
 

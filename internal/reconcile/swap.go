@@ -3,6 +3,7 @@ package reconcile
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"vclab/internal/lab"
 	"vclab/inventory"
@@ -116,6 +117,7 @@ func (pl *planner) swap(p *Pod, m *Machine, wish Intent, disks []Remnant) Action
 	if wish.Wish == WishReset {
 		l := pl.labs[p.Lab]
 		pl.blank(p, m, l.machine(m.Name))
+		m.Resets = append(slices.DeleteFunc(slices.Clone(m.Resets), func(at time.Time) bool { return pl.Now.Sub(at) > 24*time.Hour }), wish.At)
 	}
 	for _, r := range disks {
 		m.forget(r.ID)

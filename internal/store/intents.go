@@ -18,7 +18,7 @@ func (s *Store) Ask(intents []reconcile.Intent) ([]int64, error) {
 	err := s.write(func(tx *sql.Tx) error {
 		err := dropIntents(tx, func(old reconcile.Intent) bool {
 			return slices.ContainsFunc(intents, func(i reconcile.Intent) bool {
-				return i.Stands() && !i.Wish.Borrows() && i.Host == old.Host && i.Target.Covers(old.Target) && (i.Wish == old.Wish || i.Wish.Power() && old.Wish.Power())
+				return i.Stands() && !i.Wish.Borrows() && i.Wish != reconcile.WishBook && i.Host == old.Host && i.Target.Covers(old.Target) && (i.Wish == old.Wish || i.Wish.Power() && old.Wish.Power())
 			})
 		})
 		if err != nil {
@@ -28,9 +28,9 @@ func (s *Store) Ask(intents []reconcile.Intent) ([]int64, error) {
 			t := i.Target
 			parcel, err := json.Marshal(i.Parcel)
 			if err == nil {
-				err = tx.QueryRow(`INSERT INTO intents (wish, lab, seat, machine, host, name, force, parcel, at, until, length, who)
-					VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
-					i.Wish, t.Lab, t.Seat, t.Machine, i.Host, i.Name, i.Force, string(parcel), nanos(i.At), nanos(i.Until), i.For, i.By).Scan(&ids[n])
+				err = tx.QueryRow(`INSERT INTO intents (wish, lab, seat, machine, host, name, force, parcel, at, begins, until, length, who)
+					VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
+					i.Wish, t.Lab, t.Seat, t.Machine, i.Host, i.Name, i.Force, string(parcel), nanos(i.At), nanos(i.From), nanos(i.Until), i.For, i.By).Scan(&ids[n])
 			}
 			if err != nil {
 				return err
@@ -58,12 +58,12 @@ func (s *Store) Intents() (intents []reconcile.Intent, err error) {
 }
 
 func readIntents(tx *sql.Tx) ([]reconcile.Intent, error) {
-	rows, err := tx.Query("SELECT id, wish, lab, seat, machine, host, name, force, parcel, at, until, length, who, settled FROM intents ORDER BY id")
+	rows, err := tx.Query("SELECT id, wish, lab, seat, machine, host, name, force, parcel, at, begins, until, length, who, settled FROM intents ORDER BY id")
 	return collect(rows, err, func(i *reconcile.Intent) error {
-		var at, until int64
+		var at, from, until int64
 		var parcel []byte
-		err := rows.Scan(&i.ID, &i.Wish, &i.Target.Lab, &i.Target.Seat, &i.Target.Machine, &i.Host, &i.Name, &i.Force, &parcel, &at, &until, &i.For, &i.By, &i.Settled)
-		i.At, i.Until = instant(at), instant(until)
+		err := rows.Scan(&i.ID, &i.Wish, &i.Target.Lab, &i.Target.Seat, &i.Target.Machine, &i.Host, &i.Name, &i.Force, &parcel, &at, &from, &until, &i.For, &i.By, &i.Settled)
+		i.At, i.From, i.Until = instant(at), instant(from), instant(until)
 		return cmp.Or(err, json.Unmarshal(parcel, &i.Parcel))
 	})
 }

@@ -119,6 +119,12 @@ func (s *Store) migrate() error {
 	return err
 }
 
+// Revision returns a number that changes whenever the file is written through another Store.
+func (s *Store) Revision() (n int64, err error) {
+	err = s.db.QueryRow("PRAGMA data_version").Scan(&n)
+	return n, s.wrap("read", err)
+}
+
 // Close closes the file.
 func (s *Store) Close() error { return s.db.Close() }
 
