@@ -53,6 +53,8 @@ type Portal struct {
 type knowledge struct {
 	records       reconcile.Records
 	seen, surveys map[string]inventory.Host
+	// down has the hosts that were silent at the last two looks.
+	down map[hypervisor.Config]bool
 	// These come from the reconciler.
 	holds  []reconcile.Hold
 	queue  []reconcile.Waiting

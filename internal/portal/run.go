@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"vclab/hypervisor"
 	"vclab/internal/capacity"
 	"vclab/internal/control"
 	"vclab/internal/reconcile"
@@ -30,7 +29,7 @@ const (
 // holds no lock, so every verb works beside it as it does beside cron.
 func (p *Portal) reconcile(ctx context.Context) {
 	c := *p.Controller
-	hosts := &kept{dial: p.Dial}
+	hosts := &kept{portal: p}
 	defer hosts.close()
 	c.Dial, c.Unattended, c.Stay, c.Planned = hosts.get, true, runEvery, p.planned
 	c.Report = func(control.Progress) { p.count(func(s *Stats) { s.Beat = c.Now() }) }
@@ -166,29 +165,4 @@ func differs(a, b inventory.Host) bool {
 	return a.Answered != b.Answered || !slices.EqualFunc(a.Domains, b.Domains, func(a, b inventory.Domain) bool {
 		return a.UUID == b.UUID && a.Power == b.Power && a.Run == b.Run
 	})
-}
-
-// kept has the reconciler's connections outlast its runs, each of which would otherwise log in again.
-type kept struct {
-	dial  func(hypervisor.Config) Hypervisor
-	hosts map[hypervisor.Config]Hypervisor
-	since time.Time
-}
-
-type unclosed struct{ control.Host }
-
-func (unclosed) Close() {}
-
-func (k *kept) get(config hypervisor.Config) control.Host {
-	if k.hosts[config] == nil {
-		k.hosts = with(k.hosts, config, k.dial(config))
-	}
-	return unclosed{k.hosts[config]}
-}
-
-func (k *kept) close() {
-	for _, h := range k.hosts {
-		h.Close()
-	}
-	k.hosts = nil
 }

@@ -79,8 +79,12 @@ func (p *Portal) watchHost(ctx context.Context, config hypervisor.Config) {
 		p.count(func(s *Stats) { s.Looks++ })
 		p.learn(func(k *knowledge) {
 			// What changes while the reconciler is at work here is its own doing, or it sees that for itself.
-			if last, asked := k.seen[config.Name]; asked && !p.stats.Working && differs(last, seen) {
+			last, asked := k.seen[config.Name]
+			if asked && differs(last, seen) && (!p.stats.Working || k.down[config]) {
 				signal(p.work)
+			}
+			if down := asked && !last.Answered && !seen.Answered; down != k.down[config] {
+				k.down = with(k.down, config, down)
 			}
 			k.seen = with(k.seen, config.Name, seen)
 		})
