@@ -26,3 +26,6 @@ func Page(source string, funcs template.FuncMap) (*template.Template, error) {
 	}
 	return t.Parse(source)
 }
+
+// Style is the look of the charts alone, for a page that has its own.
+func Style() template.CSS { return template.CSS(style) }
