@@ -173,7 +173,7 @@ linters:
         portal:
           list-mode: lax
           files: ["**/internal/portal/*.go", "!$test"]
-          allow: [vclab/inventory, vclab/hypervisor, vclab/internal/lab, vclab/internal/reconcile, vclab/internal/capacity, vclab/internal/store, vclab/internal/control]
+          allow: [vclab/inventory, vclab/hypervisor, vclab/internal/lab, vclab/internal/reconcile, vclab/internal/capacity, vclab/internal/report, vclab/internal/store, vclab/internal/control]
           deny: *ours
         demo:
           list-mode: lax

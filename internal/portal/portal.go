@@ -35,6 +35,8 @@ type Portal struct {
 
 	// reader sees the writes of the Controller's Store as another's.
 	reader *store.Store
+	// annals is for reading history, which is slow and must hold up neither Boards nor the reconciler.
+	annals *store.Store
 	board  atomic.Pointer[Board]
 	// news asks for a new Board, and work for a run of the reconciler.
 	news, work chan struct{}
@@ -87,8 +89,9 @@ type Stats struct {
 	// Working is set while a run is under way here. Beat is its latest sign of life, or another vclab's that has the lock.
 	Working bool
 	Beat    time.Time
-	// Problem is the error of the latest run, if it had one.
+	// Problem is the error of the latest run, if it had one, and Failing how many in a row have had one.
 	Problem string
+	Failing int
 }
 
 // Stats returns them as they are now.
@@ -110,6 +113,9 @@ func (p *Portal) Open() (err error) {
 	if p.reader, err = store.Open(p.Dir); err != nil {
 		return err
 	}
+	if p.annals, err = store.Open(p.Dir); err != nil {
+		return err
+	}
 	p.news, p.work = make(chan struct{}, 1), make(chan struct{}, 1)
 	p.known = knowledge{records: ledger.Records, surveys: map[string]inventory.Host{}}
 	p.stats.Beat = p.Controller.Now()
@@ -121,6 +127,7 @@ func (p *Portal) Open() (err error) {
 // Run keeps the hosts in line with lab.toml, and the Board up to date, until ctx ends. That disturbs no guest.
 func (p *Portal) Run(ctx context.Context) {
 	defer p.reader.Close()
+	defer p.annals.Close()
 	var wg sync.WaitGroup
 	wg.Go(func() { p.reconcile(ctx) })
 	p.watch(ctx, &wg)

@@ -90,7 +90,9 @@ func (p *Portal) once(ctx context.Context, c *control.Controller) time.Time {
 	}
 	p.count(func(s *Stats) {
 		if s.Runs, s.Working, s.Beat, s.Problem = s.Runs+1, false, c.Now(), ""; err != nil {
-			s.Failures, s.Problem = s.Failures+1, err.Error()
+			s.Failures, s.Failing, s.Problem = s.Failures+1, s.Failing+1, err.Error()
+		} else {
+			s.Failing = 0
 		}
 	})
 	if err == nil {

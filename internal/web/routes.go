@@ -15,6 +15,8 @@ import (
 type Server struct {
 	Portal *portal.Portal
 	Log    zerolog.Logger
+
+	meters meters
 }
 
 // route is a pattern of http.ServeMux, with its handler. Who may use it follows from the pattern, so that no handler can forget to check:
