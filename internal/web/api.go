@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"path"
 	"reflect"
 	"strings"
 	"time"
@@ -80,7 +79,7 @@ func schemaName(t reflect.Type, hint string) string {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if path.Base(t.PkgPath()) == "report" && name != "Report" {
+	if strings.HasSuffix(t.PkgPath(), "/report") && name != "Report" {
 		return "Report" + name
 	}
 	return strings.TrimPrefix(name, "Api")
