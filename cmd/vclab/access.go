@@ -14,20 +14,33 @@ import (
 )
 
 func (a *app) accessCommand() *cobra.Command {
-	var asCSV bool
+	var o accessOptions
 	cmd := &cobra.Command{
-		Use:     "access LAB[/SEAT[/MACHINE]]...",
-		Short:   "List each seat's machines, addresses and credentials",
-		Long:    "List each seat's machines, addresses and credentials. No host is asked. The result holds passwords.",
-		Example: "  vclab access intro\n  vclab access intro --csv > intro.csv",
-		Args:    arguments(1, -1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			return a.withLedger(func(_ *site, ledger control.Ledger) error { return a.access(ledger, args, asCSV) })
+		Use:   "access [LAB[/SEAT[/MACHINE]]...]",
+		Short: "List each seat's machines and credentials, or issue links to the portal",
+		Long: `List each seat's machines, addresses and credentials. No host is asked. The result holds passwords.
+
+With --links, --admin or --token, issue each person a new credential for vclab serve. It is
+shown this once. Earlier ones hold until they expire or are revoked.`,
+		Example: `  vclab access intro
+  vclab access intro --links --csv > links.csv
+  vclab access --admin
+  vclab access --admin --token --expires 1d
+  vclab access --list
+  vclab access intro/3 --revoke`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := o.check(cmd, args); err != nil {
+				return err
+			}
+			if o.portal() {
+				return a.credentials(args, o)
+			}
+			return a.withLedger(func(_ *site, ledger control.Ledger) error { return a.access(ledger, args, o.csv) })
 		},
 	}
-	cmd.Flags().BoolVar(&asCSV, "csv", false, "print the result as CSV")
+	o.register(cmd.Flags())
 	either(cmd, "csv", "json")
-	return a.reports(cmd)
+	return a.changes(cmd)
 }
 
 type accessJSON struct {

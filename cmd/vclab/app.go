@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -29,6 +30,8 @@ type app struct {
 	yes, force     bool
 	// zone is the site's, once that is known.
 	zone *time.Location
+	// reload is what SIGHUP does, if not to stop.
+	reload atomic.Pointer[func()]
 }
 
 // site is an open state folder with its controller.

@@ -34,9 +34,12 @@ func main() {
 }
 
 func run() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	err := rootCommand(&app{stdout: os.Stdout, stderr: os.Stderr}).ExecuteContext(ctx)
+	a := &app{stdout: os.Stdout, stderr: os.Stderr}
+	ctx, stopAtHangUp := a.untilHangUp(ctx)
+	defer stopAtHangUp()
+	err := rootCommand(a).ExecuteContext(ctx)
 	var code exitCode
 	switch {
 	case err == nil:
@@ -49,6 +52,27 @@ func run() int {
 		printError(os.Stderr, err)
 	}
 	return int(exitFailed)
+}
+
+// untilHangUp returns a context that SIGHUP ends, unless a verb has another use for that signal.
+func (a *app) untilHangUp(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	go func() {
+		for range hangUps {
+			if reload := a.reload.Load(); reload != nil {
+				(*reload)()
+			} else {
+				cancel()
+			}
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(hangUps)
+		close(hangUps)
+		cancel()
+	}
 }
 
 func rootCommand(a *app) *cobra.Command {
@@ -86,7 +110,7 @@ Exit codes: 0 done; 1 failed, or bad input; 3 partly done, or something is held;
 	}
 	cobra.EnableCommandSorting = false
 	group("Begin", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.validateCommand())
-	group("Converge", a.planCommand(), a.applyCommand(), a.pauseCommand(), a.resumeCommand())
+	group("Converge", a.planCommand(), a.applyCommand(), a.serveCommand(), a.pauseCommand(), a.resumeCommand())
 	group("Look", a.inventoryCommand(), a.statusCommand(), a.explainCommand(), a.capacityCommand(), a.queueCommand(), a.eventsCommand(), a.reportCommand())
 	group("Act on LAB[/SEAT[/MACHINE]]", a.startCommand(), a.stopCommand(), a.extendCommand(), a.consoleCommand(), a.sshCommand(), a.accessCommand(), a.moveCommand())
 	group("Teach", a.resetCommand(), a.snapshotCommand(), a.runCommand(), a.handoutCommand(), a.collectCommand(), a.exportCommand(), a.importCommand())

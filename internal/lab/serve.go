@@ -38,6 +38,38 @@ type Serve struct {
 // DefaultListen is where serve listens unless it is told otherwise.
 const DefaultListen = "127.0.0.1:8470"
 
+// Origin returns where people reach it, with no path.
+func (s Serve) Origin() string {
+	host, port, _ := net.SplitHostPort(cmp.Or(s.Listen, DefaultListen))
+	if address, err := netip.ParseAddr(host); host == "" || err == nil && address.IsUnspecified() {
+		host = "localhost"
+	}
+	scheme := "http://"
+	if s.TLSCert != "" {
+		scheme = "https://"
+	}
+	return cmp.Or(s.URL, scheme+net.JoinHostPort(host, port))
+}
+
+// IsProxy is whether an address is the reverse proxy's.
+func (s Serve) IsProxy(address netip.Addr) bool {
+	return slices.ContainsFunc(s.Proxy, func(p netip.Prefix) bool { return p.Contains(address) })
+}
+
+// PersonID returns the id for which a campus sign-on's name stands. An address outside Domain stands for none,
+// and nor does a name that would become an id only by tidying, as the Kelvin sign would become a k.
+func (s Serve) PersonID(name string) (string, bool) {
+	name = strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r - 'A' + 'a'
+		}
+		return r
+	}, name)
+	local, domain, isAddress := strings.Cut(name, "@")
+	id, err := ParseSeat(local)
+	return id, err == nil && id == local && (!isAddress || domain != "" && domain == s.Domain)
+}
+
 // OIDC is the [serve.oidc] table.
 type OIDC struct {
 	Issuer   string `json:"issuer"`

@@ -8,13 +8,20 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"vclab/internal/auth"
 	"vclab/internal/portal"
 )
 
 // Server answers for one site.
 type Server struct {
 	Portal *portal.Portal
+	Keeper *auth.Keeper
 	Log    zerolog.Logger
+	// Limits are DefaultLimits if they are zero.
+	Limits Limits
+
+	tally     tally
+	discovery discovery
 
 	meters meters
 }
