@@ -73,8 +73,11 @@ func (f *Folder) fetchTo(j Job) (string, error) {
 	return dir, errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700))
 }
 
-// Put writes a result, in place of any earlier one.
+// Put writes a result in place of any earlier one, unless only that says how the same job ends.
 func (f *Folder) Put(j Job, r Result) error {
+	if _, stands, _ := f.Earlier(j); stands && !r.Status.Final() {
+		return nil
+	}
 	draft, dir := filepath.Join(f.drafts(), j.Name), filepath.Join(f.dir, j.Name)
 	data, err := json.MarshalIndent(entry{r, j.Fingerprint}, "", "  ")
 	if err != nil {

@@ -31,8 +31,9 @@ func TestResultStandsUntilItsJobChanges(t *testing.T) {
 		command, essay string
 		stands         bool
 	}{
-		{jobs.OK, "mark", "draft", true}, {jobs.Failed, "mark", "draft", true}, {jobs.TimedOut, "mark", "draft", true},
-		{jobs.Lost, "mark", "draft", false}, {jobs.OK, "mark -v", "draft", false}, {jobs.OK, "mark", "final", false},
+		{jobs.Lost, "mark", "draft", false}, {jobs.OK, "mark", "draft", true}, {jobs.Failed, "mark", "draft", true}, {jobs.TimedOut, "mark", "draft", true},
+		// A repeat that is lost leaves the result that there was.
+		{jobs.Lost, "mark", "draft", true}, {jobs.OK, "mark -v", "draft", false}, {jobs.OK, "mark", "final", false},
 	} {
 		must(t, f.Put(job("mark", "draft"), jobs.Result{Status: c.status, ExitCode: new(1), Stdout: "7/10"}))
 		if r, stands, err := f.Earlier(job(c.command, c.essay)); err != nil || stands != c.stands || r.Stdout != "7/10" {

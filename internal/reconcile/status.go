@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -89,6 +90,9 @@ func (v *view) remark(p *Pod, m *Machine) string {
 		return "asked for by " + i.By + "; see vclab queue"
 	case v.Now.Before(m.Lease.Until):
 		return "until " + v.clock(m.Lease.Until)
+	case len(v.bookings(p)) > 0:
+		next := slices.MinFunc(v.bookings(p), func(a, b Intent) int { return a.From.Compare(b.From) })
+		return "booked from " + v.clock(next.From) + " until " + v.clock(next.Until)
 	case i.Wish != "" && !i.Wish.Run() && i.Until.IsZero():
 		return "stopped by " + i.By
 	case i.Wish != "" && !i.Wish.Run():

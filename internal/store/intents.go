@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"database/sql"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +40,9 @@ func (s *Store) Ask(intents []reconcile.Intent) ([]int64, error) {
 				continue
 			}
 			detail := strings.TrimSpace(string(i.Wish) + " " + i.Name)
+			if i.Wish == reconcile.WishBook {
+				detail += fmt.Sprintf(" %s for %s", i.From.UTC().Format(time.RFC3339), i.Until.Sub(i.From))
+			}
 			if err := addEvents(tx, []Event{{At: i.At, Kind: Asked, Target: t, Host: i.Host, Who: i.By, Detail: detail}}); err != nil {
 				return err
 			}
