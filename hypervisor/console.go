@@ -131,12 +131,26 @@ func (s screen) Write(p []byte) (int, error) {
 // only the opening.
 func (h *Host) Console(ctx context.Context, uuid string, force bool) (io.ReadWriteCloser, error) {
 	var d libvirt.Domain
-	if err := h.read(ctx, func(c *conn) (err error) { d, err = h.ours(c, uuid); return err }); err != nil {
+	if err := h.read(ctx, func(c *conn) (err error) { d, err = h.running(c, uuid); return err }); err != nil {
 		return nil, err
 	}
-	if d.ID < 0 {
-		return nil, fmt.Errorf("domain %s is not running", d.Name)
+	return h.openTerminal(ctx, d, force)
+}
+
+// Serial is Console without force, for one inventory.Domain.Run only. A later run's
+// console is left for whoever started it, and is waiting for its guest to answer.
+func (h *Host) Serial(ctx context.Context, uuid string, run int32) (io.ReadWriteCloser, error) {
+	var d libvirt.Domain
+	if err := h.read(ctx, func(c *conn) (err error) { d, err = h.running(c, uuid); return err }); err != nil {
+		return nil, err
 	}
+	if d.ID != run {
+		return nil, fmt.Errorf("domain %s has been started again", d.Name)
+	}
+	return h.openTerminal(ctx, d, false)
+}
+
+func (h *Host) openTerminal(ctx context.Context, d libvirt.Domain, force bool) (io.ReadWriteCloser, error) {
 	t := &terminal{unread: tail{limit: 1 << 20}, arrived: make(chan struct{}, 1)}
 	t.verdict = sync.OnceValue(func() error { return h.whyEnded(context.WithoutCancel(ctx), t.console, d) })
 	var err error

@@ -170,6 +170,9 @@ func devices(m Machine, dir string) *libvirtxml.DomainDeviceList {
 			Backend: &libvirtxml.DomainRNGBackend{Random: &libvirtxml.DomainRNGBackendRandom{Device: "/dev/urandom"}},
 		}}
 	}
+	if m.Screen {
+		addScreen(list, m)
+	}
 	for _, nic := range m.NICs {
 		def := card(nic)
 		def.Model.Type = cmp.Or(m.NICModel, def.Model.Type)

@@ -42,6 +42,9 @@ func rehouseDefinition(def *libvirtxml.Domain, m Machine, dir string, wanted []l
 	if m.Initrd != "" {
 		def.OS.Initrd = path.Join(dir, m.Initrd)
 	}
+	if len(def.Devices.Graphics) > 0 { // the destination names its own socket
+		def.Devices.Graphics = screenGraphics()
+	}
 	if (def.OS.NVRam == nil) != (m.NVRAM == "") {
 		return unlike("firmware")
 	}

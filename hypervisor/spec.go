@@ -143,6 +143,8 @@ type Machine struct {
 	Data []Overlay
 	// ISO is a volume for the CD drive. NVRAM is the one for UEFI's variables, which libvirt makes at the first start.
 	ISO, NVRAM string
+	// Screen gives it a display, a pointer and VNC on a socket. Xen ignores it.
+	Screen bool
 }
 
 // Probe says what counts as a guest's answer. Any one of them is enough.

@@ -103,7 +103,7 @@ func definition(site string, p *reconcile.Pod, m *reconcile.Machine) hypervisor.
 		Disk: overlay(site, m), Seed: m.Seed,
 		Kernel: fileVolume(site, m.Image.Kernel), Initrd: fileVolume(site, m.Image.Initrd), Cmdline: m.Image.Cmdline,
 		NICs:    cards(site, p, m.Hardware.NICs, nil),
-		Devices: m.Hardware.Devices, ISO: fileVolume(site, m.Hardware.ISO),
+		Devices: m.Hardware.Devices, ISO: fileVolume(site, m.Hardware.ISO), Screen: m.Hardware.Screen,
 	}
 	if described.UEFI {
 		described.NVRAM = m.NVRAM()

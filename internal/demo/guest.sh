@@ -68,6 +68,10 @@ fi
 # All its work comes before READY, so that a benchmark that stops there has timed all of it.
 configure </dev/null >/run/configure.log 2>&1
 echo READY
+# The screen's shell starts at the first Enter, so it costs a boot nothing.
+[ \$console = hvc0 ] || while [ -c /dev/tty1 ]; do
+  printf '\\033[H\\033[JPress Enter for a shell.' && read -r _ && setsid -c sh || sleep 1
+done <>/dev/tty1 >&0 2>&0 &
 while :; do setsid sh -c "exec sh </dev/\$console >/dev/\$console 2>&1"; done
 END
 

@@ -43,7 +43,7 @@ func (v *view) hardware(l *Lab, spec lab.Machine, m *Machine) Hardware {
 		// A disk never shrinks: that would cut off the end of a file system.
 		Disk: max(spec.Disk, m.Image.VirtualSize, m.Hardware.Size.Disk),
 	}}
-	h.Devices, h.Data, h.Variables = spec.Devices, m.dataDisks(spec.Data), m.Hardware.Variables
+	h.Devices, h.Data, h.Variables, h.Screen = spec.Devices, m.dataDisks(spec.Data), m.Hardware.Variables, m.Hardware.Screen
 	if ending := variablesEnding(spec.Devices); spec.Devices.UEFI && !slices.Contains(h.Variables, ending) {
 		h.Variables = append(slices.Clone(h.Variables), ending)
 	}

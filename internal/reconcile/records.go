@@ -185,6 +185,8 @@ type Hardware struct {
 	Data    []DataDisk          `json:"data,omitempty"`
 	// Variables are the endings of the volumes of UEFI variables that the machine may have made.
 	Variables []string `json:"variables,omitempty"`
+	// Screen is unset on a machine from before there were screens, until it is next off. lab.toml has no say in it.
+	Screen bool `json:"screen,omitempty"`
 }
 
 func (h Hardware) equal(o Hardware) bool {

@@ -63,6 +63,9 @@ func (pl *planner) provide(t *Task, m *Machine) bool {
 		t.step(Build, m.Name)
 	}
 	d, _ := pl.domain(p, m)
+	if m.Live() && (!defined || d.Power == inventory.Off) {
+		m.Hardware.Screen = true // memory, running or saved, fits only the devices that it was booted with
+	}
 	switch stale := m.Defined != m.definitionHash() || !pool.Has(m.Seed); {
 	case !defined || stale && d.Power == inventory.Off:
 		m.Revision++
