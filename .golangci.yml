@@ -175,6 +175,11 @@ linters:
           files: ["**/internal/portal/*.go", "!$test"]
           allow: [vclab/inventory, vclab/hypervisor, vclab/internal/lab, vclab/internal/reconcile, vclab/internal/capacity, vclab/internal/report, vclab/internal/store, vclab/internal/control]
           deny: *ours
+        console:
+          list-mode: lax
+          files: ["**/internal/console/*.go", "!$test"]
+          allow: [vclab/hypervisor, vclab/internal/reconcile, vclab/internal/store]
+          deny: *ours
         demo:
           list-mode: lax
           files: ["**/internal/demo/*.go", "!$test"]

@@ -20,6 +20,7 @@ const (
 	Stuck      Kind = "stuck"
 	Recovered  Kind = "recovered"
 	Failed     Kind = "failed"
+	Viewed     Kind = "viewed"
 )
 
 // Event is something that happened.
@@ -34,6 +35,11 @@ type Event struct {
 
 // keptEvents bounds the history; it is a year's worth for a few thousand seats.
 const keptEvents = 1_000_000
+
+// Note records an event that goes with no other change.
+func (s *Store) Note(e Event) error {
+	return s.write(func(tx *sql.Tx) error { return addEvents(tx, []Event{e}) })
+}
 
 func addEvents(tx *sql.Tx, events []Event) error {
 	for _, e := range events {
