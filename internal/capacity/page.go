@@ -24,7 +24,11 @@ func (r Report) WriteHTML(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	p := page{Report: r}
+	return t.Execute(w, page{r, r.Week.Charts()})
+}
+
+// Charts draws the load against capacity, for each resource that has a limit.
+func (w Week) Charts() (charts []template.HTML) {
 	for _, c := range []struct {
 		kind  inventory.Resource
 		title string
@@ -35,19 +39,18 @@ func (r Report) WriteHTML(w io.Writer) error {
 		{inventory.Bandwidth, "Bandwidth, in Mbit/s", 1e6},
 		{inventory.Disk, "Storage, in GiB", float64(inventory.GiB)},
 	} {
-		week := r.Week
-		if week.Capacity.Of(c.kind) == 0 {
+		if w.Capacity.Of(c.kind) == 0 {
 			continue
 		}
 		s := chart.Series{Key: chart.Key{Name: "promised", Tone: chart.Blue}, Step: true}
-		for _, load := range week.Loads {
+		for _, load := range w.Loads {
 			s.Points = append(s.Points, chart.Point{X: chart.At(load.At), Y: float64(load.Promised.Of(c.kind)) / c.per})
 		}
-		p.Charts = append(p.Charts, chart.Lines{
+		charts = append(charts, chart.Lines{
 			Title: c.title, Y: chart.Axis{Whole: c.kind == inventory.CPUs}, Series: []chart.Series{s},
-			From: chart.At(week.From), To: chart.At(week.Until), Ticks: chart.TimeTicks(week.From, week.Until),
-			Capacity: float64(week.Capacity.Of(c.kind)) / c.per,
+			From: chart.At(w.From), To: chart.At(w.Until), Ticks: chart.TimeTicks(w.From, w.Until),
+			Capacity: float64(w.Capacity.Of(c.kind)) / c.per,
 		}.HTML())
 	}
-	return t.Execute(w, p)
+	return charts
 }

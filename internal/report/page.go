@@ -13,7 +13,8 @@ import (
 //go:embed page.html
 var pageSource string
 
-type page struct {
+// Page is a report with its totals and charts.
+type Page struct {
 	Report
 	Total Readiness
 	// Bells counts the sessions, and Perfect those at which every pod was ready.
@@ -27,7 +28,12 @@ func (r Report) WriteHTML(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	p := page{Report: r}
+	return t.Execute(w, r.Page())
+}
+
+// Page adds up the labs.
+func (r Report) Page() Page {
+	p := Page{Report: r}
 	for _, l := range r.Labs {
 		p.Total.add(l.Readiness)
 		p.Bells += len(l.Sessions)
@@ -37,15 +43,16 @@ func (r Report) WriteHTML(w io.Writer) error {
 			}
 		}
 	}
-	return t.Execute(w, p)
+	return p
 }
 
 // OnTime rounds down, so that 100% means everyone.
-func (p page) OnTime() string {
+func (p Page) OnTime() string {
 	return fmt.Sprintf("%g%%", float64(1000*p.Total.Ready/max(p.Total.Seats, 1))/10)
 }
 
-func (page) ReadinessChart(l Lab) template.HTML {
+// ReadinessChart has a bar for each session.
+func (Page) ReadinessChart(l Lab) template.HTML {
 	c := chart.Bars{
 		Title: "Pods at each bell", Y: chart.Axis{Whole: true},
 		Keys: []chart.Key{{Name: "ready", Tone: chart.Blue}, {Name: "late", Tone: chart.Amber}, {Name: "missed", Tone: chart.Red}},
@@ -60,7 +67,7 @@ func (page) ReadinessChart(l Lab) template.HTML {
 }
 
 // ResponseChart is empty if no pod became ready for a session.
-func (p page) ResponseChart(l Lab) template.HTML {
+func (p Page) ResponseChart(l Lab) template.HTML {
 	unit, seconds := " s", 1.0
 	for _, s := range l.Sessions {
 		if s.Response != nil && s.Response.P95 > 300 {
@@ -81,7 +88,8 @@ func (p page) ResponseChart(l Lab) template.HTML {
 	return p.lines("Response time at each session", unit, slow, median).HTML()
 }
 
-func (p page) HostChart(h Host) template.HTML {
+// HostChart shows the peaks of its memory and processors.
+func (p Page) HostChart(h Host) template.HTML {
 	interval, name := p.interval()
 	series := func(key chart.Key, u Use) chart.Series {
 		s := chart.Series{Key: key, Step: true}
@@ -96,7 +104,7 @@ func (p page) HostChart(h Host) template.HTML {
 	return c.HTML()
 }
 
-func (p page) lines(title, unit string, series ...chart.Series) chart.Lines {
+func (p Page) lines(title, unit string, series ...chart.Series) chart.Lines {
 	return chart.Lines{
 		Title: title, Y: chart.Axis{Unit: unit}, Series: series,
 		From: chart.At(p.Since), To: chart.At(p.Until), Ticks: chart.TimeTicks(p.Since, p.Until),

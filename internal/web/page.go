@@ -95,11 +95,15 @@ func machinePath(lab, seat, machine string) string {
 	return seatPath(lab, seat) + "/machines/" + url.PathEscape(machine)
 }
 
-type noticePage struct{ Title, Text string }
+type noticePage struct {
+	Title, Text string
+	// Back is the path of the page that led here, if that is known.
+	Back string
+}
 
 var noticeView = newView[noticePage]("notice.html")
 
 // notice answers with a page that says one thing. It needs no caller.
 func (s *Server) notice(w http.ResponseWriter, r *http.Request, status int, title, text string) {
-	noticeView.render(s, w, r, status, frame{Title: title}, noticePage{title, text})
+	noticeView.render(s, w, r, status, frame{Title: title}, noticePage{Title: title, Text: text})
 }

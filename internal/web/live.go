@@ -1,0 +1,127 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"vclab/internal/portal"
+)
+
+const (
+	// heartbeat keeps proxies from closing a quiet socket. static/live.js takes a longer silence for a lost one.
+	heartbeat = 25 * time.Second
+	// sendLimit is how long a viewer may take to accept an update.
+	sendLimit = 15 * time.Second
+)
+
+// livePage is a page that keeps itself up to date. Its "main" has an element with the id "live" around the template of that name.
+type livePage[T any] struct {
+	view  view[T]
+	frame func(caller) frame
+	draw  func(caller, url.Values) T
+	// watch returns a function that says whether a caller's Board may look different from the last that it was given.
+	watch func() func(caller) bool
+	// gap is the least time between two drawings.
+	gap time.Duration
+}
+
+// routes returns the page's, and its websocket's. That has the same path under /live, and so the same guard.
+func (p livePage[T]) routes(s *Server, path string) []route {
+	return []route{
+		{pattern: "GET " + path, handle: func(w http.ResponseWriter, r *http.Request) { p.serve(s, w, r) }},
+		{pattern: "GET /live" + path, handle: func(w http.ResponseWriter, r *http.Request) { p.follow(s, w, r) }},
+	}
+}
+
+func (p livePage[T]) serve(s *Server, w http.ResponseWriter, r *http.Request) {
+	c := callerOf(r.Context())
+	f := p.frame(c)
+	f.Styles, f.Scripts = append(f.Styles, "pages.css"), append(f.Scripts, "live.js", "actions.js")
+	p.view.render(s, w, r, http.StatusOK, f, p.draw(c, r.URL.Query()))
+}
+
+// follow sends the "live" template whenever it comes out differently, and an empty message as a heartbeat.
+func (p livePage[T]) follow(s *Server, w http.ResponseWriter, r *http.Request) {
+	c, query := callerOf(r.Context()), r.URL.Query()
+	// A proxy may not pass on the name by which the browser knows this site.
+	_, public, _ := strings.Cut(c.Board.Site.Serve.URL, "://")
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OriginPatterns: strings.Fields(public)})
+	if err != nil {
+		return // it has answered
+	}
+	defer conn.CloseNow()
+	ctx, beat := conn.CloseRead(r.Context()), time.NewTicker(heartbeat)
+	defer beat.Stop()
+	var sent [sha256.Size]byte
+	for changed := p.watch(); c.moveTo(s.Portal.Board()); {
+		if changed(c) {
+			var html bytes.Buffer
+			if err := p.view.parsed().ExecuteTemplate(&html, "live", p.draw(c, query)); err != nil {
+				s.Log.Error().Err(err).Str("page", p.frame(c).Title).Msg("a page could not be drawn")
+				return
+			}
+			sum := sha256.Sum256(html.Bytes())
+			if sum != sent && !sendUpdate(ctx, conn, html.Bytes()) {
+				return
+			}
+			sent = sum
+			select {
+			case <-ctx.Done():
+			case <-time.After(p.gap):
+			}
+		}
+		if !awaitBoard(ctx, conn, c.Board.Stale, beat.C) {
+			return
+		}
+	}
+}
+
+func awaitBoard(ctx context.Context, conn *websocket.Conn, stale <-chan struct{}, beat <-chan time.Time) bool {
+	for {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-stale:
+			return ctx.Err() == nil
+		case <-beat:
+			if !sendUpdate(ctx, conn, nil) {
+				return false
+			}
+		}
+	}
+}
+
+func sendUpdate(ctx context.Context, conn *websocket.Conn, message []byte) bool {
+	ctx, cancel := context.WithTimeout(ctx, sendLimit)
+	defer cancel()
+	return conn.Write(ctx, websocket.MessageText, message) == nil
+}
+
+// moveTo looks the caller up in a newer Board. It is false if their lab or seat has gone, or their role is less:
+// the guard would notice too, but not before the next update had been sent.
+func (c *caller) moveTo(b *portal.Board) bool {
+	var lab, seat string
+	if c.Lab != nil {
+		if lab, c.Lab = c.Lab.Name, b.Lab(c.Lab.Name); c.Lab == nil {
+			return false
+		}
+	}
+	if c.Pod != nil {
+		if seat, c.Pod = c.Pod.Seat, b.Pod(lab, c.Pod.Seat); c.Pod == nil {
+			return false
+		}
+	}
+	had := c.Board.Role(c.Person, lab, seat)
+	c.Board, c.Role = b, b.Role(c.Person, lab, seat)
+	return c.Role >= had
+}
+
+// watchAll is for a page that shows something of every lab.
+func watchAll() func(caller) bool { return func(caller) bool { return true } }
