@@ -62,11 +62,12 @@ func (s *Server) guard(rt route) http.HandlerFunc {
 			s.deny(w, r, err)
 			return
 		}
-		ctx, cancel := context.WithCancel(context.WithValue(r.Context(), callerKey{}, c))
+		ctx, cancel := context.WithCancel(context.WithValue(r.Context(), callerKey{}, &c))
 		defer cancel()
+		role := c.Role
 		var recheck func()
 		recheck = func() {
-			if now, err := s.admit(shown, need, named); ctx.Err() != nil || err != nil || now.Role < c.Role {
+			if now, err := s.admit(shown, need, named); ctx.Err() != nil || err != nil || now.Role < role {
 				cancel()
 				return
 			}

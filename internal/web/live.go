@@ -49,7 +49,7 @@ func (p livePage[T]) serve(s *Server, w http.ResponseWriter, r *http.Request) {
 
 // follow sends the "live" template whenever it comes out differently, and an empty message as a heartbeat.
 func (p livePage[T]) follow(s *Server, w http.ResponseWriter, r *http.Request) {
-	c, query := callerOf(r.Context()), r.URL.Query()
+	c, query := takeCaller(r.Context()), r.URL.Query()
 	// A proxy may not pass on the name by which the browser knows this site.
 	_, public, _ := strings.Cut(c.Board.Site.Serve.URL, "://")
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OriginPatterns: strings.Fields(public)})

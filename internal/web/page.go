@@ -59,8 +59,8 @@ type link struct {
 // render works with or without a caller.
 func (v view[T]) render(s *Server, w http.ResponseWriter, r *http.Request, status int, f frame, data T) {
 	page := framed[T]{frame: f, Data: data}
-	if c, ok := r.Context().Value(callerKey{}).(caller); ok && c.Board != nil {
-		page.Site, page.Who, page.Nav = c.Board.Site.Name, c.ID, navigation(c, r.URL.EscapedPath())
+	if c, ok := r.Context().Value(callerKey{}).(*caller); ok && c.Board != nil {
+		page.Site, page.Who, page.Nav = c.Board.Site.Name, c.ID, navigation(*c, r.URL.EscapedPath())
 	}
 	var out bytes.Buffer
 	if err := v.parsed().Execute(&out, page); err != nil {

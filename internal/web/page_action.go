@@ -49,7 +49,7 @@ func actionsOn(c caller, pod *portal.Pod) []action {
 	case l.Disposable:
 		stop.Warning = "This lab's machines are wiped after each use. Outside a class, stopping them destroys the files on them, and that cannot be undone."
 	case staff:
-		stop.Warning = "They are shut down, and work that is not saved is lost. Their students cannot start them again while your stop stands."
+		stop.Warning = "They are shut down, and work that is not saved is lost. Their students cannot start them again until staff do, or the next class does."
 	}
 	if stop.Warning != "" {
 		stop.Question = "Stop " + whose + "?"

@@ -55,4 +55,13 @@ type callerKey struct{}
 
 // callerOf takes the context of a request to a route that is not public. That context also ends soon after the
 // caller's credential expires or is revoked, or their role is lost, or the server shuts down: a websocket must end with it.
-func callerOf(ctx context.Context) caller { return ctx.Value(callerKey{}).(caller) }
+func callerOf(ctx context.Context) caller { return *ctx.Value(callerKey{}).(*caller) }
+
+// takeCaller is callerOf for a request that lasts, and leaves no Board in its context: else each
+// socket would keep alive the Board on which it was opened, and a thousand would keep a thousand.
+func takeCaller(ctx context.Context) caller {
+	held := ctx.Value(callerKey{}).(*caller)
+	c := *held
+	*held = caller{Person: c.Person, Role: c.Role}
+	return c
+}
