@@ -10,6 +10,12 @@ import (
 
 // Events returns the latest about a target since a time, oldest first.
 func (p *Portal) Events(about reconcile.Target, since time.Time, limit int) ([]store.Event, error) {
+	// The state file cannot hold every time that a client can write.
+	if now := p.Controller.Now(); since.After(now) {
+		return nil, nil
+	} else if since.Before(now.Add(-store.History)) {
+		since = time.Time{}
+	}
 	return p.annals.Events(about, since, limit)
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,8 @@ import (
 
 // apiBodyLimit is many times the largest body that means anything.
 const apiBodyLimit = 4 << 10
+
+const schemaPrefix = "#/components/schemas/"
 
 // api is the JSON API. It is huma's Mux, so that each operation becomes a route and gets the guard.
 type api struct {
@@ -51,7 +54,7 @@ func (s *Server) newAPI() *api {
 			"A seat is open to its own people, its lab's staff and admins; a lab to its staff and admins; and /api/admin to admins."},
 		Security: []map[string][]string{{"token": {}}},
 		Components: &huma.Components{
-			Schemas: huma.NewMapRegistry("#/components/schemas/", schemaName),
+			Schemas: huma.NewMapRegistry(schemaPrefix, schemaName),
 			SecuritySchemes: map[string]*huma.SecurityScheme{"token": {
 				Type: "http", Scheme: "bearer", Description: "A personal token from `vclab access`. It acts as its holder, until it expires or is revoked.",
 			}},
@@ -59,6 +62,7 @@ func (s *Server) newAPI() *api {
 	}})
 	a.addSeats()
 	a.addSite()
+	allowNils(a.huma.OpenAPI().Components.Schemas)
 	return a
 }
 
@@ -85,6 +89,23 @@ func schemaName(t reflect.Type, hint string) string {
 	return strings.TrimPrefix(name, "Api")
 }
 
+// allowNils mends what huma assumes of a pointer to a struct. A nil one is null, or if it is embedded, leaves its fields out.
+func allowNils(registry huma.Registry) {
+	for name, schema := range registry.Map() {
+		t := registry.TypeFromRef(schemaPrefix + name)
+		for _, field := range reflect.VisibleFields(t) {
+			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			switch required := slices.Index(schema.Required, key); {
+			case required < 0:
+			case len(field.Index) > 1 && t.Field(field.Index[0]).Type.Kind() == reflect.Pointer:
+				schema.Required = slices.Delete(schema.Required, required, required+1)
+			case field.Type.Kind() == reflect.Pointer && schema.Properties[key].Ref != "":
+				schema.Properties[key] = &huma.Schema{AnyOf: []*huma.Schema{schema.Properties[key], {Type: "null"}}}
+			}
+		}
+	}
+}
+
 // answer is a response that is only a body.
 type answer[T any] struct{ Body T }
 
@@ -95,6 +116,12 @@ func operation[In, Out any](a *api, pattern, id, summary string, handle func(cal
 	if op.Method, op.Path, _ = strings.Cut(pattern, " "); op.Method != http.MethodGet {
 		op.DefaultStatus, op.Errors = http.StatusAccepted, append(op.Errors, http.StatusConflict)
 		op.Description = "The request is on disk when this answers, and is carried out afterwards. The answer is the seat as it then stands."
+	}
+	if op.Method == http.MethodPost {
+		op.Errors = append(op.Errors, http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType)
+	}
+	if strings.Contains(op.Path, "{lab}") {
+		op.Errors = append(op.Errors, http.StatusNotFound)
 	}
 	if strings.HasPrefix(op.Path, adminPath) {
 		op.Tags = []string{"admin"}
