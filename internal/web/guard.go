@@ -53,8 +53,8 @@ func (s *Server) guard(rt route) http.HandlerFunc {
 			err = errTooMany
 		}
 		if err == nil && isUpgrade(r) {
-			defer s.tally.addSockets(c.Person, -1)
-			if s.tally.addSockets(c.Person, 1) > s.Limits.Sockets {
+			defer s.tally.sockets.add(c.Person, -1)
+			if s.tally.sockets.add(c.Person, 1) > s.Limits.Sockets {
 				err = errTooMany
 			}
 		}
@@ -159,7 +159,7 @@ func (s *Server) deny(w http.ResponseWriter, r *http.Request, err error) {
 	case !errors.Is(err, auth.ErrInvalid):
 		d = errBroken
 		s.Log.Error().Err(err).Msg("check a credential")
-	case s.tally.fail(from, s.Limits.Failures):
+	case s.tally.failures.allow(networkOf(from), s.Limits.Failures):
 		d = errNotValid
 	default:
 		d = errTooMany

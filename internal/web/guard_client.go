@@ -27,6 +27,11 @@ func clientOf(r *http.Request) client {
 	return c
 }
 
+func peerAddress(remote string) netip.Addr {
+	peer, _ := netip.ParseAddrPort(remote)
+	return peer.Addr().Unmap().WithZone("")
+}
+
 // contentPolicy allows inline styles and made-up images, which the charts and both consoles need.
 const contentPolicy = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; " +
 	"object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
@@ -36,8 +41,7 @@ func (s *Server) screen(next http.Handler) http.Handler {
 	sameOrigin := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		settings := s.Portal.Board().Site.Serve
-		peer, _ := netip.ParseAddrPort(r.RemoteAddr)
-		c, host := client{address: peer.Addr().Unmap().WithZone(""), https: r.TLS != nil}, r.Host
+		c, host := client{address: peerAddress(r.RemoteAddr), https: r.TLS != nil}, r.Host
 		proxied := settings.IsProxy(c.address)
 		exposed := !c.https && !proxied && !c.address.IsLoopback()
 		if proxied {

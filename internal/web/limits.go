@@ -2,6 +2,8 @@ package web
 
 import (
 	"maps"
+	"net"
+	"net/http"
 	"net/netip"
 	"sync"
 	"time"
@@ -16,7 +18,8 @@ type Limits struct {
 	BodyBytes, HeaderBytes int
 	// These do not apply to a websocket once it is open.
 	HeaderTime, ReadTime, WriteTime, IdleTime time.Duration
-	Connections                               int
+	// Crowd is how many of the Connections one address may have, websockets and the proxy's apart.
+	Connections, Crowd int
 	// Sockets is how many websockets one person may have open.
 	Sockets int
 	// Requests and SignIns are by person. Failures are by address, and never stand in the way of a good credential.
@@ -32,7 +35,7 @@ type Allowance struct {
 // DefaultLimits suit a few thousand students.
 func DefaultLimits() Limits {
 	return Limits{
-		BodyBytes: 64 << 10, HeaderBytes: 32 << 10, Connections: 10_000, Sockets: 64,
+		BodyBytes: 64 << 10, HeaderBytes: 32 << 10, Connections: 10_000, Crowd: 5000, Sockets: 64,
 		HeaderTime: 10 * time.Second, ReadTime: 30 * time.Second, WriteTime: time.Minute, IdleTime: time.Minute,
 		Requests: Allowance{1000, 10 * time.Millisecond}, SignIns: Allowance{20, 10 * time.Second}, Failures: Allowance{100, time.Second},
 	}
@@ -69,26 +72,44 @@ type tally struct {
 	requests, signIns buckets[portal.Person]
 	failures          buckets[netip.Prefix]
 	complaints        buckets[struct{}]
-
-	mu      sync.Mutex
-	sockets map[portal.Person]int
+	sockets           counts[portal.Person]
+	connections       counts[netip.Prefix]
 }
 
-// fail counts a bad credential against an address, or against its /64, all of which one machine may use.
-func (t *tally) fail(from netip.Addr, a Allowance) (allowed bool) {
-	network, _ := from.Prefix(min(from.BitLen(), 64))
-	return t.failures.allow(network, a)
+// networkOf returns an address, or its /64, all of which one machine may use.
+func networkOf(address netip.Addr) netip.Prefix {
+	network, _ := address.Prefix(min(address.BitLen(), 64))
+	return network
 }
 
-// addSockets returns how many a person then has.
-func (t *tally) addSockets(p portal.Person, n int) int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.sockets == nil {
-		t.sockets = map[portal.Person]int{}
+// counts say how many of something each key has open.
+type counts[K comparable] struct {
+	mu sync.Mutex
+	of map[K]int
+}
+
+// add returns the new count.
+func (c *counts[K]) add(key K, n int) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.of == nil {
+		c.of = map[K]int{}
 	}
-	if t.sockets[p] += n; t.sockets[p] == 0 {
-		delete(t.sockets, p)
+	if c.of[key] += n; c.of[key] == 0 {
+		delete(c.of, key)
 	}
-	return t.sockets[p]
+	return c.of[key]
+}
+
+// limitCrowd keeps one address from taking all the connections.
+func (s *Server) limitCrowd(conn net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		from := peerAddress(conn.RemoteAddr().String())
+		if s.tally.connections.add(networkOf(from), 1) > s.Limits.Crowd && !s.Portal.Board().Site.Serve.IsProxy(from) {
+			conn.Close()
+		}
+	case http.StateHijacked, http.StateClosed:
+		s.tally.connections.add(networkOf(peerAddress(conn.RemoteAddr().String())), -1)
+	}
 }

@@ -78,8 +78,8 @@ func (s *Server) Serve(ctx context.Context, l *Listener) error {
 			defer busy.RUnlock()
 			handler.ServeHTTP(w, r)
 		}),
-		BaseContext: func(net.Listener) context.Context { return ctx },
-		TLSConfig:   l.tls, ErrorLog: log.New(serverLog{s.Log}, "", 0), MaxHeaderBytes: s.Limits.HeaderBytes,
+		BaseContext: func(net.Listener) context.Context { return ctx }, ConnState: s.limitCrowd,
+		TLSConfig: l.tls, ErrorLog: log.New(serverLog{s.Log}, "", 0), MaxHeaderBytes: s.Limits.HeaderBytes,
 		ReadHeaderTimeout: s.Limits.HeaderTime, ReadTimeout: s.Limits.ReadTime, WriteTimeout: s.Limits.WriteTime, IdleTimeout: s.Limits.IdleTime,
 	}
 	ended := make(chan struct{})
