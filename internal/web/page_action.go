@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -40,15 +41,15 @@ func actionsOn(c caller, pod *portal.Pod) []action {
 		}
 		return a
 	}
-	whose := "your " + pod.Lab + " machines"
-	if staff {
+	whose, own := "your "+pod.Lab+" machines", slices.Contains(pod.Members, c.ID)
+	if !own {
 		whose = "the machines of " + pod.Seat
 	}
 	stop := offer(portal.Stop, "Stop", true)
 	switch {
 	case l.Disposable:
 		stop.Warning = "This lab's machines are wiped after each use. Outside a class, stopping them destroys the files on them, and that cannot be undone."
-	case staff:
+	case !own:
 		stop.Warning = "They are shut down, and work that is not saved is lost. Their students cannot start them again until staff do, or the next class does."
 	}
 	if stop.Warning != "" {
