@@ -68,7 +68,7 @@ func (o *accessOptions) check(cmd *cobra.Command, args []string) error {
 	case o.admin && (len(args) > 0 || o.staff):
 		return errors.New("--admin is for the whole site, and takes no lab and no --staff")
 	case len(args) == 0 && !o.portal():
-		return fmt.Errorf("usage: %s LAB[/SEAT[/MACHINE]]...", cmd.CommandPath())
+		return fmt.Errorf("usage: %s LAB[/SEAT[/MACHINE]]... [flags]", cmd.CommandPath())
 	case len(args) == 0 && !o.list && !o.admin && !o.staff && o.people == nil && o.ids == nil:
 		return errors.New("say whose: give LAB or LAB/SEAT, --person or --admin")
 	}

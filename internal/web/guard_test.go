@@ -143,9 +143,9 @@ func TestEveryRouteRefusesWhomItShould(t *testing.T) {
 				s.expectStatus(http.StatusUnauthorized, c, request, append(manner, shown)...)
 			}
 			for _, shown := range outsiders {
-				real := s.expectStatus(http.StatusForbidden, c, request, append(manner, shown)...)
+				existing := s.expectStatus(http.StatusForbidden, c, request, append(manner, shown)...)
 				for _, unreal := range []string{requestFor(rt.pattern, "a", "nobody"), requestFor(rt.pattern, "none", "s1")} {
-					if got := s.expectStatus(http.StatusForbidden, c, unreal, append(manner, shown)...); got.body != real.body {
+					if got := s.expectStatus(http.StatusForbidden, c, unreal, append(manner, shown)...); got.body != existing.body {
 						t.Errorf("%s tells that there is no such seat", unreal)
 					}
 				}
@@ -153,7 +153,7 @@ func TestEveryRouteRefusesWhomItShould(t *testing.T) {
 		}
 	}
 	for _, shown := range append(invalid[:4], append(others, owner...)...) {
-		if secret := shown[strings.Index(shown, "vclab_"):]; strings.Contains(s.log.String(), secret) {
+		if _, secret, _ := strings.Cut(shown, "vclab_"); strings.Contains(s.log.String(), secret) {
 			t.Errorf("the log has %s", secret)
 		}
 	}
@@ -239,7 +239,7 @@ func (s *testSite) socketServer() *httptest.Server {
 // openSocket returns a context that ends with the websocket.
 func (s *testSite) openSocket(address, header string) (context.Context, error) {
 	name, value, _ := strings.Cut(header, ": ")
-	conn, _, err := websocket.Dial(context.Background(), address, &websocket.DialOptions{HTTPHeader: http.Header{name: {value}}})
+	conn, _, err := websocket.Dial(context.Background(), address, &websocket.DialOptions{HTTPHeader: http.Header{name: {value}}}) //nolint:bodyclose // Dial does
 	if err != nil {
 		return nil, err
 	}

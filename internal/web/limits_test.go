@@ -65,6 +65,22 @@ func TestSlowAndIdleClientsAreDropped(t *testing.T) {
 	}
 }
 
+func TestWebsocketOutlastsTheTimeoutsButNotTheServer(t *testing.T) {
+	t.Parallel()
+	const brief = 300 * time.Millisecond
+	s := guardedSite(t, "", func(s *Server) { s.Limits.ReadTime, s.Limits.WriteTime, s.Limits.IdleTime = brief, brief, brief })
+	conn := s.rawConn("GET /live/ HTTP/1.1\r\nHost: localhost\r\n" + strings.Join(append(upgradeHeaders, asBearer(s.token(seatOwner))), "\r\n") + "\r\n\r\n")
+	s.must(conn.SetDeadline(time.Now().Add(3 * brief)))
+	if got, err := io.ReadAll(conn); !strings.HasPrefix(string(got), "HTTP/1.1 101") || !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Fatalf("the websocket ended with %v after %.40q", err, got)
+	}
+	s.Shutdown()
+	s.must(conn.SetDeadline(time.Now().Add(5 * time.Second)))
+	if _, err := io.ReadAll(conn); errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Error("the websocket outlasted the server")
+	}
+}
+
 func TestConnectionsBeyondTheLimitWait(t *testing.T) {
 	t.Parallel()
 	s := guardedSite(t, "", func(s *Server) { s.Limits.Connections = 1 })
