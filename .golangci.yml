@@ -170,6 +170,7 @@ linters:
           files: ["**/internal/archive/*.go", "!$test"]
           allow: [vclab/inventory, vclab/hypervisor, vclab/internal/lab, vclab/internal/image, vclab/internal/reconcile, vclab/internal/control]
           deny: *ours
+        auth: { list-mode: lax, files: ["**/internal/auth/*.go", "!$test"], allow: [vclab/internal/reconcile, vclab/internal/store, vclab/internal/portal], deny: *ours }
         portal:
           list-mode: lax
           files: ["**/internal/portal/*.go", "!$test"]
