@@ -111,7 +111,7 @@ func (b *boot) attach(ctx context.Context) error {
 		b.console, b.missed = nil, true
 		return nil
 	}
-	con, err := b.host.openConsole(ctx, b.domain, false, b.output)
+	con, err := b.host.shareConsole(ctx, b.domain, b.output)
 	if errors.Is(err, ErrSilent) {
 		return err
 	}

@@ -134,12 +134,13 @@ func (h *Host) Console(ctx context.Context, uuid string, force bool) (io.ReadWri
 	if err := h.read(ctx, func(c *conn) (err error) { d, err = h.running(c, uuid); return err }); err != nil {
 		return nil, err
 	}
-	return h.openTerminal(ctx, d, force)
+	return h.openTerminal(ctx, d, func(to io.Writer) (*console, error) { return h.openConsole(ctx, d, force, to) })
 }
 
-// Serial is Console without force, for one inventory.Domain.Run only. A later run's
-// console is left for whoever started it, and is waiting for its guest to answer.
-func (h *Host) Serial(ctx context.Context, uuid string, run int32) (io.ReadWriteCloser, error) {
+// Serial is Console without force, shared on the Host's Switchboard, and for one inventory.Domain.Run only.
+// While booting, the console is left for whoever awaits the guest's answer: Serial then
+// only joins them, and returns ErrConsoleBusy if they are not on the Switchboard.
+func (h *Host) Serial(ctx context.Context, uuid string, run int32, booting bool) (io.ReadWriteCloser, error) {
 	var d libvirt.Domain
 	if err := h.read(ctx, func(c *conn) (err error) { d, err = h.running(c, uuid); return err }); err != nil {
 		return nil, err
@@ -147,14 +148,22 @@ func (h *Host) Serial(ctx context.Context, uuid string, run int32) (io.ReadWrite
 	if d.ID != run {
 		return nil, fmt.Errorf("domain %s has been started again", d.Name)
 	}
-	return h.openTerminal(ctx, d, false)
+	return h.openTerminal(ctx, d, func(to io.Writer) (*console, error) {
+		if !booting {
+			return h.shareConsole(ctx, d, to)
+		}
+		if member := h.joinConsole(d, to); member != nil {
+			return member, nil
+		}
+		return nil, ErrConsoleBusy
+	})
 }
 
-func (h *Host) openTerminal(ctx context.Context, d libvirt.Domain, force bool) (io.ReadWriteCloser, error) {
+func (h *Host) openTerminal(ctx context.Context, d libvirt.Domain, open func(io.Writer) (*console, error)) (io.ReadWriteCloser, error) {
 	t := &terminal{unread: tail{limit: 1 << 20}, arrived: make(chan struct{}, 1)}
 	t.verdict = sync.OnceValue(func() error { return h.whyEnded(context.WithoutCancel(ctx), t.console, d) })
 	var err error
-	if t.console, err = h.openConsole(ctx, d, force, screen{t}); err != nil {
+	if t.console, err = open(screen{t}); err != nil {
 		return nil, err
 	}
 	return t, nil

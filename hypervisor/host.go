@@ -28,6 +28,8 @@ type Host struct {
 	config   Config
 	endpoint endpoint
 	badURI   error
+	// switchboard is nil if it shares no consoles.
+	switchboard *Switchboard
 
 	life        context.Context
 	kill        context.CancelCauseFunc

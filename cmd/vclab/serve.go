@@ -98,9 +98,10 @@ func (a *app) serve(ctx context.Context, listen string, started func(serving) er
 	}
 	defer forgetAddress(s.dir, settings.Listen)
 
+	var consoles hypervisor.Switchboard
 	p := &portal.Portal{
 		Controller: s.Controller, Dir: s.dir, Config: a.config,
-		Dial: func(c hypervisor.Config) portal.Hypervisor { return hypervisor.New(c) },
+		Dial: func(c hypervisor.Config) portal.Hypervisor { return consoles.New(c) },
 	}
 	if err := p.Open(); err != nil {
 		return err

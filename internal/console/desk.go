@@ -19,7 +19,7 @@ import (
 // Host is what consoles need of one.
 type Host interface {
 	Screen(ctx context.Context, uuid string) (io.ReadWriteCloser, error)
-	Serial(ctx context.Context, uuid string, run int32) (io.ReadWriteCloser, error)
+	Serial(ctx context.Context, uuid string, run int32, booting bool) (io.ReadWriteCloser, error)
 	Screenshot(ctx context.Context, uuid string) ([]byte, error)
 	Close()
 }

@@ -98,7 +98,10 @@ func (s *site) Screen(context.Context, string) (stream io.ReadWriteCloser, err e
 	return stream, err
 }
 
-func (s *site) Serial(ctx context.Context, uuid string, _ int32) (io.ReadWriteCloser, error) {
+func (s *site) Serial(ctx context.Context, uuid string, _ int32, booting bool) (io.ReadWriteCloser, error) {
+	if booting { // as when the reconciler is in another process
+		return nil, hypervisor.ErrConsoleBusy
+	}
 	return s.Screen(ctx, uuid)
 }
 

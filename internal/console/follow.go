@@ -32,9 +32,27 @@ var whyShut = map[reconcile.State]string{
 	reconcile.StateBooting: "The machine is starting. This console opens by itself in a moment.",
 }
 
-// offers keeps us from a serial console while the reconciler may be listening there for the guest's first answer.
-func (p Place) offers(kind Kind) bool {
-	return p.ID != 0 && (kind == Screen || p.State == reconcile.StateReady || p.State == reconcile.StateStuck)
+// attempt is all on which the opening of a console depends.
+type attempt struct {
+	Run
+	// booting is set while the reconciler may be listening there for the guest's first answer.
+	booting bool
+}
+
+// attempt is zero if there is nothing to open. A machine that is moving or paused may yet have to answer.
+func (p Place) attempt(kind Kind) attempt {
+	switch {
+	case p.ID == 0:
+	case kind == Screen, p.State == reconcile.StateReady, p.State == reconcile.StateStuck:
+		return attempt{Run: p.Run}
+	case p.State == reconcile.StateBooting:
+		return attempt{p.Run, true}
+	}
+	return attempt{}
+}
+
+func shut(p Place) Status {
+	return Status{State: p.State, Text: cmp.Or(whyShut[p.State], "The machine is not running.")}
 }
 
 func failure(p Place, err error) Status {
@@ -63,25 +81,28 @@ type link struct {
 func (d *Desk) connect(ctx context.Context, t reconcile.Target, kind Kind, tell func(Status) error) (*link, error) {
 	var (
 		told  Status
-		tried Run
+		tried attempt
 		wait  time.Duration
 		retry <-chan time.Time // nil unless tried has just failed
 	)
 	for {
 		p, status := d.Locate(t), told
-		switch {
-		case !p.offers(kind):
-			status, tried, retry = Status{State: p.State, Text: cmp.Or(whyShut[p.State], "The machine is not running.")}, Run{}, nil
-		case retry == nil || p.Run != tried:
-			l, err := d.open(ctx, p.Run, kind)
+		switch next := p.attempt(kind); {
+		case next == attempt{}:
+			status, tried, retry = shut(p), next, nil
+		case retry == nil || next != tried:
+			l, err := d.open(ctx, next, kind)
 			if err == nil {
 				return l, nil
 			}
 			// A first failure is mostly that of a machine that has just stopped or moved, which we have yet to hear.
-			if p.Run == tried {
+			if next == tried {
 				status, wait = failure(p, err), min(2*wait, lastRetry)
 			} else {
-				tried, wait = p.Run, firstRetry
+				tried, wait = next, firstRetry
+			}
+			if next.booting {
+				status = shut(p)
 			}
 			retry = time.After(wait)
 		}
@@ -101,16 +122,16 @@ func (d *Desk) connect(ctx context.Context, t reconcile.Target, kind Kind, tell 
 	}
 }
 
-func (d *Desk) open(ctx context.Context, run Run, kind Kind) (*link, error) {
-	host, done, err := d.borrow(run.Host)
+func (d *Desk) open(ctx context.Context, a attempt, kind Kind) (*link, error) {
+	host, done, err := d.borrow(a.Host)
 	if err != nil {
 		return nil, err
 	}
-	l := &link{run: run, done: done}
+	l := &link{run: a.Run, done: done}
 	if kind == Screen {
-		l.ReadWriteCloser, err = host.Screen(ctx, run.UUID)
+		l.ReadWriteCloser, err = host.Screen(ctx, a.UUID)
 	} else {
-		l.ReadWriteCloser, err = host.Serial(ctx, run.UUID, run.ID)
+		l.ReadWriteCloser, err = host.Serial(ctx, a.UUID, a.ID, a.booting)
 	}
 	if err != nil {
 		done()

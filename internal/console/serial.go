@@ -81,11 +81,11 @@ func (d *Desk) read(ctx context.Context, t reconcile.Target, l *line) {
 			return
 		}
 		_ = l.tell(Status{Open: true})
+		soonest := time.After(firstRetry)
 		d.carry(ctx, t, open, l.keys, l.add)
 		_ = l.tell(Status{Text: "Reconnecting…"})
-		// Whoever took the console by force has yet to open it.
 		select {
-		case <-time.After(firstRetry):
+		case <-soonest:
 		case <-ctx.Done():
 			return
 		}

@@ -26,7 +26,11 @@ type desk struct{ screen, serial *browsertest.Tab }
 
 // answers requires that a command typed on the serial console prints something.
 func (d desk) answers(command, want string) {
-	d.serial.Do(chromedp.KeyEvent(command + "\r"))
+	// chromedp's own Enter sends a character even if the page has taken the key, which no keyboard does.
+	d.serial.Do(chromedp.KeyEvent(command), chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.Call(ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "Enter", Code: "Enter", Text: "\r", WindowsVirtualKeyCode: 13})
+		return err
+	}))
 	d.serial.Await(fmt.Sprintf(`document.querySelector(".xterm-rows").textContent.includes(%q)`, want))
 }
 
@@ -74,8 +78,9 @@ func TestStudentUsesBothConsolesBeforeAndAfterAMove(t *testing.T) {
 		d.screen.Do(chromedp.Click(control))
 	}
 	d.serial.Await(consoleOpen)
+	d.answers("", "~ #")
 	d.screen.Await(`document.getElementById("display").dataset.connections && ` + lit)
-	d.typeOnScreen("\runame -a\r")
+	d.typeOnScreen("\r")
 	d.bothAnswer("before")
 
 	wantNoVNCPort := func() {
@@ -107,6 +112,15 @@ func TestStudentUsesBothConsolesBeforeAndAfterAMove(t *testing.T) {
 	d.answers("", "Phone_42")
 	d.screen.Screenshot("console-screen-phone")
 	d.serial.Screenshot("console-serial-phone")
+
+	// The student and the reconciler both hear a cold boot.
+	connections = browsertest.Eval[string](d.screen, `document.getElementById("display").dataset.connections`)
+	d.answers("clear; echo gone-$((6*7))", "gone-42")
+	d.answers("poweroff -f", "")
+	d.screen.AwaitText("The machine is off.")
+	equal(t, "starting it again", browsertest.Eval[int](d.screen, `fetch("../../start", {method: "POST"}).then(r => r.status)`), 200)
+	d.serial.Await(`document.querySelector(".xterm-rows").textContent.includes("READY")`)
+	d.screen.Await(`document.getElementById("display").dataset.connections > ` + connections + " && " + lit)
 
 	for _, tab := range []*browsertest.Tab{d.screen, d.serial} {
 		tab.Do(chromedp.KeyEvent(".", chromedp.KeyModifiers(chromedp.ModifierCtrl, chromedp.ModifierShift)))
