@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"vclab/internal/reconcile"
-	"vclab/internal/store"
 )
 
 // Verb is something that a person may ask of a pod.
@@ -54,46 +53,6 @@ const (
 	// BookAhead is how far ahead a booking may begin.
 	BookAhead = 14 * 24 * time.Hour
 )
-
-// Do returns nil once a request is on disk and on the Board; the reconciler then carries it out,
-// even if this process dies first. Its error is ErrForbidden, a Refusal, or a failure of the state file.
-func (p *Portal) Do(who Person, r Request) error {
-	p.asking.Lock()
-	defer p.asking.Unlock()
-	// Limits are judged on all that has been accepted, by any process.
-	if err := p.refresh(false); err != nil {
-		return err
-	}
-	b, now := p.Board(), p.Controller.Now()
-	intents, err := b.judge(who, r, now)
-	if err != nil {
-		return err
-	}
-	switch seat := (reconcile.Target{Lab: r.Lab, Seat: r.Seat}); r.Verb {
-	case Cancel:
-		err = p.Controller.Store.Withdraw([]int64{r.Booking}, store.Event{At: now, Kind: store.Asked, Target: seat, Who: who.Signature(), Detail: "cancel a booking"})
-		// A reconciler that is at work learns of a withdrawal only with its next request.
-		intents = []reconcile.Intent{{Wish: reconcile.WishLeave, Target: seat}}
-	case Book:
-		k := p.knowledge()
-		if held := reconcile.Book(k.input(now), intents[0]); held != nil {
-			return refuse("That time cannot be booked: %s.", brief(held))
-		}
-	default:
-		p.learn(func(k *knowledge) { k.refused = with(k.refused, seat, "") })
-	}
-	for i := range intents {
-		intents[i].Sign(who.Signature(), now)
-	}
-	if err == nil {
-		_, err = p.Controller.Store.Ask(intents)
-	}
-	if err != nil {
-		return err
-	}
-	signal(p.work)
-	return p.refresh(true)
-}
 
 // brief leaves out what a student has no use for, such as other labs' names.
 func brief(h *reconcile.Hold) string {

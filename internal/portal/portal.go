@@ -34,14 +34,14 @@ type Portal struct {
 	Dir, Config string
 
 	// reader sees the writes of the Controller's Store as another's.
-	reader *store.Store
+	reader store.Follower
 	// annals is for reading history, which is slow and must hold up neither Boards nor the reconciler.
 	annals *store.Store
 	board  atomic.Pointer[Board]
 	// news asks for a new Board, and work for a run of the reconciler.
 	news, work chan struct{}
-	// asking lets one request at a time be judged and recorded.
-	asking sync.Mutex
+	// asking is full while somebody is hearing pleas.
+	asking chan struct{}
 	// drawing keeps Boards in order, and revision is that of the state file in the latest.
 	drawing  sync.Mutex
 	revision int64
@@ -49,6 +49,7 @@ type Portal struct {
 	mu    sync.Mutex
 	known knowledge
 	stats Stats
+	pleas []*plea
 }
 
 // knowledge is what Boards are drawn from. Its maps are replaced, never changed.
@@ -110,13 +111,13 @@ func (p *Portal) Open() (err error) {
 	if err != nil {
 		return err
 	}
-	if p.reader, err = store.Open(p.Dir); err != nil {
+	if p.reader.Store, err = store.Open(p.Dir); err != nil {
 		return err
 	}
 	if p.annals, err = store.Open(p.Dir); err != nil {
 		return err
 	}
-	p.news, p.work = make(chan struct{}, 1), make(chan struct{}, 1)
+	p.news, p.work, p.asking = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
 	p.known = knowledge{records: ledger.Records, surveys: map[string]inventory.Host{}}
 	p.stats.Beat = p.Controller.Now()
 	p.board.Store(p.draw(&Board{}, p.known))

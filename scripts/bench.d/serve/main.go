@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"text/tabwriter"
@@ -41,6 +42,9 @@ func main() {
 	span := flag.Duration("span", time.Minute, "how long each crowd stays, up to 2m")
 	flag.Parse()
 	log.SetFlags(0)
+	// A thousand browsers do not share one garbage collector, so its pauses are kept out of their times.
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(2 << 30)
 	if *students < 2*stampede || *span > few*4*pressEvery {
 		log.Fatalf("-students must be at least %d, and -span at most 2m", 2*stampede)
 	}
