@@ -29,8 +29,8 @@ type action struct {
 }
 
 // actionsOn keeps a button that is not open in its place, so that the keyboard's focus is not lost when it is pressed.
-func actionsOn(c caller, pod *portal.Pod) []action {
-	l, staff := c.Board.Lab(pod.Lab), c.Board.Role(c.Person, pod.Lab, pod.Seat) >= portal.Staff
+func actionsOn(c caller, l *portal.Lab, pod *portal.Pod) []action {
+	staff := c.Board.Role(c.Person, pod.Lab, pod.Seat) >= portal.Staff
 	offer := func(verb portal.Verb, label string, obvious bool) action {
 		a := action{
 			ID: elementID(pod) + "-" + string(verb), Path: seatPath(pod.Lab, pod.Seat) + "/" + string(verb),
@@ -46,6 +46,9 @@ func actionsOn(c caller, pod *portal.Pod) []action {
 		whose = "the machines of " + pod.Seat
 	}
 	stop := offer(portal.Stop, "Stop", true)
+	if pod.Place != nil && !podRuns(pod) && own {
+		stop.Label = "Leave the queue"
+	}
 	switch {
 	case l.Disposable:
 		stop.Warning = "This lab's machines are wiped after each use. Outside a class, stopping them destroys the files on them, and that cannot be undone."

@@ -15,9 +15,9 @@ import (
 const mostProblems, mostClasses, mostQueued = 12, 8, 25
 
 type adminPage struct {
-	HostsUp, Machines, Ready, Pods int
-	Waiting, Troubles              int
-	Problems                       []siteProblem
+	HostsUp, Ready, Pods int
+	Waiting, Troubles    int
+	Problems             []siteProblem
 	// Classes are the labs that are in trouble, and then those that meet next.
 	Classes []classRow
 	Labs    int
@@ -66,15 +66,17 @@ func drawAdmin(c caller, _ url.Values) adminPage {
 	for _, row := range page.Classes {
 		page.Ready, page.Pods = page.Ready+row.Count.Ready, page.Pods+row.Count.Total
 		if row.Count.Troubled > 0 {
-			text := fmt.Sprintf("%d of %d seats; the commonest reason: %s", row.Count.Troubled, row.Count.Total, troublesOf(row.lab, portal.Admin)[0].Text)
-			page.Problems = append(page.Problems, siteProblem{note{Tone: "bad", Text: text}, row.Name, labPath(row.Name)})
+			worst := troublesOf(row.lab, portal.Admin)[0]
+			n := worst.note
+			n.Text = fmt.Sprintf("%d of %d seats, such as %s: %s", row.Count.Troubled, row.Count.Total, worst.Pods[0].Seat, n.Text)
+			page.Problems = append(page.Problems, siteProblem{n, row.Name, labPath(row.Name)})
 		}
 	}
 	page.Troubles, page.Problems = len(page.Problems), page.Problems[:min(len(page.Problems), mostProblems)]
 	slices.SortStableFunc(page.Classes, func(a, b classRow) int { return min(b.Count.Troubled, 1) - min(a.Count.Troubled, 1) })
 	page.Classes = page.Classes[:min(len(page.Classes), mostClasses)]
 	for _, h := range b.Hosts {
-		if page.Machines += h.Running; h.State == "up" {
+		if h.State == "up" {
 			page.HostsUp++
 		}
 		page.Hosts = append(page.Hosts, drawHost(h))

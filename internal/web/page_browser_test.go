@@ -2,7 +2,6 @@ package web
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,8 +19,8 @@ import (
 
 const markupSeat = `<img src=x onerror=alert(1)> "a" 'b' 100%2f?c#d\`
 
-// busySite has a class under way with a seat in trouble, a lab with a queue, and a disposable lab.
-func busySite(t *testing.T) *testSite {
+// busySite has a class under way with a seat in trouble, a lab with a queue, and a disposable lab. It returns their tables too.
+func busySite(t *testing.T) (site *testSite, labs string) {
 	london, err := time.LoadLocation("Europe/London")
 	if err != nil {
 		t.Fatal(err)
@@ -35,43 +34,47 @@ func busySite(t *testing.T) *testSite {
 	for i := range 11 {
 		seats = append(seats, fmt.Sprintf(`"s%d"`, 1001+i))
 	}
-	site := serveSite(t, portaltest.New(t, 3, 32*inventory.GiB, `
-[serve]
-admins = ["root"]
-[labs.net101]
-image = "tiny"
-memory = "1GiB"
-staff = ["ta"]
-seats = [`+strings.Join(seats, ", ")+`]
-[labs.net101.machines.router]
-[labs.net101.machines.client]
-[labs.net101.timetable]
-`+sessions(now)+`
+	const serve = "[serve]\nadmins = [\"root\"]\n"
+	// These come first, so that there is room for all their first boots at once.
+	labs = `
 [labs.os201]
 image = "tiny"
 memory = "14GiB"
 start = "on-request"
 pin = ["h1"]
-staff = ["ta"]
-seats = ["s1001", "s1002", "s1003"]
+seats = ["s1001", "s1002"]
 [labs.sec301]
 image = "tiny"
 memory = "1GiB"
 start = "on-request"
 disposable = true
 staff = ["ta"]
-seats = ["s1003", `+strconv.Quote(markupSeat)+`]
-`).Start())
-	b := site.Await("the class", func(b *portal.Board) bool {
-		return b.Lab("net101") != nil && b.Lab("net101").Ready == 12 && b.Pod("sec301", markupSeat).State != reconcile.StatePending
+seats = ["s1003", ` + strconv.Quote(markupSeat) + `]
+`
+	site = serveSite(t, portaltest.New(t, 3, 32*inventory.GiB, serve+labs).Start())
+	site.Await("the first boots", func(b *portal.Board) bool {
+		return b.Pod("os201", "s1001").State == reconcile.StateSaved && b.Pod("os201", "s1002").State == reconcile.StateSaved
 	})
+	labs += `
+[labs.net101]
+image = "tiny"
+memory = "1GiB"
+staff = ["ta"]
+seats = [` + strings.Join(seats, ", ") + `]
+[labs.net101.machines.router]
+[labs.net101.machines.client]
+[labs.net101.timetable]
+` + sessions(now)
+	site.Write(serve + labs)
+	site.Reload()
+	b := site.Await("the class", func(b *portal.Board) bool { return b.Lab("net101") != nil && b.Lab("net101").Ready == 12 })
 	frozen := b.Pod("net101", "s1007")
 	site.Hosts[frozen.Host].Pause(frozen.Machines[0].UUID, inventory.IOError)
 	site.must(site.Do(portal.Person{ID: "s1002"}, portal.Request{Verb: portal.Start, Lab: "os201", Seat: "s1002"}))
 	site.Await("a pod in trouble and one on request", func(b *portal.Board) bool {
 		return b.Pod("net101", "s1007").State.Wrong() && b.Pod("os201", "s1002").State == reconcile.StateReady
 	})
-	return site
+	return site, labs
 }
 
 // visitor is a tab in which somebody has signed in.
@@ -141,29 +144,44 @@ func (v visitor) inspect(name string) {
 }
 
 func TestPagesInChromium(t *testing.T) {
-	site, browser := busySite(t), browsertest.Start(t)
-	for _, test := range []struct {
-		name, who string
-		run       func(*testing.T, visitor)
-	}{
-		{"a student queues, starts and books by keyboard", "s1001", studentByKeyboard},
-		{"a reset asks first and can be undone", "s1004", resetAndUndo},
-		{"markup stays text and links", "ta", markupStaysText},
-		{"staff see the class", "ta", staffSeeTheClass},
-		{"an admin sees the site", "root", adminSeesTheSite},
-		{"a page says that it is signed out", "s1005", func(t *testing.T, v visitor) {
-			site.revoke(portal.Person{ID: "s1005"})
-			v.AwaitText("You have been signed out.")
-			if strings.Contains(browsertest.Eval[string](v.Tab, "document.body.innerHTML"), site.Board().Pod("net101", "s1005").Credentials.Password) {
-				t.Error("the password is still in the page")
-			}
-		}},
-		{"a page says that it is out of date", "s1006", func(_ *testing.T, v visitor) {
-			site.Shutdown()
-			v.AwaitText("This page is out of date")
-		}},
-	} {
-		t.Run(test.name, func(t *testing.T) { test.run(t, visit(t, browser, site, test.who)) })
+	site, labs := busySite(t)
+	browser := browsertest.Start(t)
+	t.Run("served", func(t *testing.T) {
+		for _, test := range []struct {
+			name, who string
+			run       func(*testing.T, visitor)
+		}{
+			{"staff see the class", "ta", staffSeeTheClass},
+			{"a student queues, starts and books by keyboard, and an admin sees the queue", "s1001", func(t *testing.T, v visitor) {
+				studentByKeyboard(t, v)
+				site.must(site.Do(portal.Person{ID: "s1002"}, portal.Request{Verb: portal.Start, Lab: "os201", Seat: "s1002"}))
+				adminSeesTheSite(t, visit(t, browser, site, "root"))
+			}},
+			{"a reset asks first and can be undone", "s1004", resetAndUndo},
+			{"markup stays text and links", "ta", markupStaysText},
+			{"a page says that it is signed out", "s1005", signedOut},
+		} {
+			t.Run(test.name, func(t *testing.T) {
+				t.Parallel()
+				test.run(t, visit(t, browser, site, test.who))
+			})
+		}
+	})
+	v := visit(t, browser, site, "s1006")
+	site.Shutdown()
+	v.AwaitText("This page is out of date")
+	site.Write(fmt.Sprintf("[serve]\nlisten = %q\n", strings.TrimPrefix(site.URL, "http://")) + labs)
+	site.Reload()
+	site.Await("the address", func(b *portal.Board) bool { return b.Site.Serve.Listen != "" })
+	serveSite(t, site.Site)
+	v.Await(`"connected" in document.querySelector("#live").dataset && document.querySelector("#link").hidden`)
+}
+
+func signedOut(t *testing.T, v visitor) {
+	v.site.revoke(portal.Person{ID: "s1005"})
+	v.AwaitText("You have been signed out.")
+	if strings.Contains(browsertest.Eval[string](v.Tab, "document.body.innerHTML"), v.site.Board().Pod("net101", "s1005").Credentials.Password) {
+		t.Error("the password is still in the page")
 	}
 }
 
@@ -181,6 +199,8 @@ func studentByKeyboard(t *testing.T, v visitor) {
 	v.inspect("student")
 
 	v.press(card + " .secret summary")
+	v.press(card + " .copy")
+	v.AwaitText("The password is copied.")
 	v.press(card + " .booking summary")
 	v.Do(chromedp.SetValue(chromedp.CSS(card+" [name=time]"), "18:30"), chromedp.SetValue(chromedp.CSS(card+" [name=minutes]"), "90"))
 	v.site.must(v.site.Do(portal.Person{ID: "s1002"}, portal.Request{Verb: portal.Stop, Lab: "os201", Seat: "s1002"}))
@@ -238,23 +258,17 @@ func staffSeeTheClass(t *testing.T, v visitor) {
 		t.Errorf("the seats that need attention are %q", text)
 	}
 	v.inspect("lab")
-	v.Open(v.site.URL + "/labs/net101?view=screens")
-	v.inspect("wall")
-	v.Open("about:blank")
-	before := len(v.Requests())
 	v.Resize(360, 900)
 	v.Open(v.site.URL + "/labs/net101?view=screens")
-	refreshed := func(seat string) bool {
-		return slices.ContainsFunc(v.Requests()[before:], func(url string) bool { return strings.Contains(url, seat) && strings.Contains(url, ".png?t=") })
-	}
 	v.Await(`document.querySelector(".glass img").src.includes("?t=")`)
-	if refreshed("s1011") {
+	if browsertest.Eval[bool](v.Tab, `[...document.querySelectorAll(".glass img")].at(-1).src.includes("?t=")`) {
 		t.Error("a screen that is out of view was refreshed")
 	}
+	v.Resize(1280, 800)
+	v.inspect("wall")
 }
 
 func adminSeesTheSite(t *testing.T, v visitor) {
-	v.site.must(v.site.Do(portal.Person{ID: "s1003"}, portal.Request{Verb: portal.Start, Lab: "os201", Seat: "s1003"}))
 	v.AwaitText("Number 1 on h1")
 	v.inspect("admin")
 	if charts := browsertest.Eval[int](v.Tab, `document.querySelectorAll("#week .chart").length`); charts < 2 {

@@ -198,7 +198,7 @@ func drawLab(c caller, query url.Values) labPage {
 			row.Ends = momentOf(c.Board, pod.Until)
 		}
 		if !wall {
-			row.Actions = actionsOn(c, pod)
+			row.Actions = actionsOn(c, l, pod)
 		} else if m := pod.Machine(machine); m != nil && m.Run != 0 {
 			row.Screen = m
 		}

@@ -109,7 +109,7 @@ func drawSeat(c caller, pod *portal.Pod) seatCard {
 	card := seatCard{
 		Pod: pod, ID: elementID(pod), Pill: podPill(pod), Class: classTimeOf(b, l), Ends: momentOf(b, pod.Until),
 		Team: pod.Seat != c.ID, Staff: role >= portal.Staff, Disposable: l.Disposable,
-		Notes: seatNotes(pod, role), Actions: actionsOn(c, pod), Diary: diaryOf(c, pod),
+		Notes: seatNotes(pod, role), Actions: actionsOn(c, l, pod), Diary: diaryOf(c, pod),
 	}
 	if pod.Place != nil {
 		card.Turn = momentOf(b, pod.Place.Estimate)

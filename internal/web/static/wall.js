@@ -1,5 +1,5 @@
 // Refreshes the screens that are in view.
-const period = 4000;
+const period = 3000;
 
 function inView(image) {
   const { top, bottom } = image.getBoundingClientRect();
