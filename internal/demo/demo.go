@@ -62,6 +62,27 @@ func (s *Site) Close() error {
 	return s.keeper.stop()
 }
 
+// The people of the lab that AddPractice adds.
+const (
+	Student = "student1"
+	Tutor   = "tutor"
+)
+
+// AddPractice adds to lab.toml the lab practice, whose students start their own machines.
+func (s *Site) AddPractice() error {
+	practice := fmt.Sprintf(`
+[labs.practice]
+image    = "tiny"
+memory   = "128MiB"
+seats    = [%q]
+staff    = [%q]
+start    = "on-request"
+networks = []
+shutdown_timeout = "10s"
+`, Student, Tutor)
+	return os.WriteFile(s.Config, []byte(s.config()+practice), 0o600)
+}
+
 // furnish gives freshly started daemons all that a class needs.
 func (s *Site) furnish(ctx context.Context, dir string, progress io.Writer) error {
 	group, ctx := errgroup.WithContext(ctx)

@@ -117,15 +117,42 @@ func (d *demo) wantNothingLeft() {
 	}
 }
 
+// tryPortal opens each link that the demo prints, and starts the student's machine.
+func (d *demo) tryPortal() {
+	d.t.Helper()
+	d.follow(func() bool { return d.hasSaid("Press Ctrl-C") })
+	open := func(role string) visitor {
+		link := regexp.MustCompile(role + `: +(http://\S+)`).FindStringSubmatch(d.stdout.String())
+		if link == nil {
+			d.t.Fatalf("there is no link for %s: %s", role, d)
+		}
+		return openLink(d.t, link[1])
+	}
+	const seat = "/api/labs/practice/seats/student1"
+	student := open("Student")
+	student.do("GET", "/api/admin/hosts", 403)
+	student.do("POST", seat+"/start", 202)
+	student.awaitReady(seat)
+	open("Staff").do("GET", "/api/labs/practice", 200)
+	open("Admin").do("GET", "/api/admin/hosts", 200)
+	d.note(d.cmd.Process.Pid)
+}
+
 func TestDemoBootsAClassDrainsAHostAndLeavesNothing(t *testing.T) {
 	t.Parallel()
 	for name, user := range map[string]int{"AsRoot": root, "WithoutRoot": nobody} {
 		t.Run(name, func(t *testing.T) {
-			d := startDemo(t, user)
-			d.follow(d.ended)
-			d.exits(0).says("4 of 4 machines ready", "Nothing to do.", "2 pods moved.", "h1 is drained")
+			serve := user == nobody
+			d := startDemo(t, user, fmt.Sprint("--serve=", serve))
+			d.follow(func() bool { return d.hasSaid("a second lab") })
 			equal(t, "guests that ran", d.guests(), 4)
 			equal(t, "guests that moved live", d.arrivals(), 2)
+			if serve {
+				d.tryPortal()
+				d.pressCtrlC()
+				d.follow(d.ended)
+			}
+			d.exits(0).says("4 of 4 machines ready", "Nothing to do.", "2 pods moved.", "h1 is drained")
 			_, afterwards, _ := strings.Cut(d.stdout.String(), "h1 is drained")
 			equal(t, "machines shown ready on h2", len(regexp.MustCompile(`h2 +ready`).FindAllString(afterwards, -1)), 4)
 			d.wantNothingLeft()
