@@ -122,18 +122,25 @@ func whoAmI(c caller, _ *struct{}) (apiMe, error) {
 	return me, nil
 }
 
-// podFor keeps from a student the remedies and the hosts' figures, which name other labs.
+// podFor keeps the reconciler's own words from a student, since they name hosts and other labs.
 func podFor(role portal.Role, pod portal.Pod) portal.Pod {
 	if role >= portal.Staff {
 		return pod
 	}
-	pod.Problems = slices.Clone(pod.Problems)
-	for i, h := range pod.Problems {
-		pod.Problems[i] = reconcile.Hold{Target: h.Target, Reason: h.Reason}
+	const withheld = "the lab's staff can see why"
+	if len(pod.Problems) > 0 {
+		pod.Problems = []reconcile.Hold{{Reason: withheld}}
+	}
+	if pod.Refused != "" {
+		pod.Refused = withheld
 	}
 	if pod.Place != nil {
 		place := *pod.Place
-		place.Refusal, pod.Place = nil, &place
+		place.Reason, place.Refusal, pod.Place = "waiting for room", nil, &place
+	}
+	pod.Machines = slices.Clone(pod.Machines)
+	for i := range pod.Machines {
+		pod.Machines[i].Detail = ""
 	}
 	return pod
 }
