@@ -150,7 +150,7 @@ func (t *Tab) Resize(width, height int64) {
 func (t *Tab) Prefer(scheme string) {
 	t.t.Helper()
 	t.Do(chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
-		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
+		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}} //nolint:misspell // CSS spells it so
 		_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
 		return err
 	}))

@@ -13,7 +13,7 @@ import (
 func TestErrorsAndRequestsAreHeard(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Security-Policy", "script-src 'none'")
-		io.WriteString(w, `<html>hello<img src="/picture"><script>1</script>`)
+		_, _ = io.WriteString(w, `<html>hello<img src="/picture"><script>1</script>`)
 	}))
 	defer server.Close()
 	tab := Start(t).Tab(t)

@@ -56,7 +56,7 @@ func (p livePage[T]) follow(s *Server, w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // it has answered
 	}
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 	ctx, beat := conn.CloseRead(r.Context()), time.NewTicker(heartbeat)
 	defer beat.Stop()
 	var sent [sha256.Size]byte

@@ -20,20 +20,24 @@ import (
 	"vclab/inventory"
 )
 
-// answerText returns a function that takes a client's results, and gives the body if it has the status.
-func answerText(t *testing.T, status int) func(*http.Response, error) string {
-	return func(r *http.Response, err error) string {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer r.Body.Close()
-		body, err := io.ReadAll(r.Body)
-		if err != nil || r.StatusCode != status {
-			t.Fatalf("%s: %s, %v:\n%s", r.Request.URL, r.Status, err, body)
-		}
-		return string(body)
+// pageAnswer sends a form, and returns the answer if it has the status.
+func pageAnswer(t *testing.T, client *http.Client, method, url, form string, status int) (string, http.Header) {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(form))
+	if err != nil {
+		t.Fatal(err)
 	}
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	r, err := client.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Body.Close()
+	body, err := io.ReadAll(r.Body)
+	if err != nil || r.StatusCode != status {
+		t.Fatalf("%s: %s, %v:\n%s", url, r.Status, err, body)
+	}
+	return string(body), r.Header
 }
 
 const twoSeats = "[labs.a]\nimage = \"tiny\"\nmemory = \"1GiB\"\nseats = [\"s1\", \"s2\"]\n"
@@ -48,11 +52,11 @@ func TestFormsWorkWithoutJavaScript(t *testing.T) {
 	t.Parallel()
 	site := readySite(t, twoSeats)
 	client, seat := site.client(portal.Person{ID: "s1"}), site.URL+"/labs/a/seats/s1/"
-	if page := answerText(t, http.StatusConflict)(client.PostForm(seat+"start", nil)); !strings.Contains(page, "They are running already.") {
+	if page, _ := pageAnswer(t, client, "POST", seat+"start", "", http.StatusConflict); !strings.Contains(page, "They are running already.") {
 		t.Errorf("the refusal is not explained:\n%s", page)
 	}
-	answerText(t, http.StatusConflict)(client.Post(seat+"reset", "application/x-www-form-urlencoded", strings.NewReader("machine=%zz")))
-	if page := answerText(t, http.StatusOK)(client.PostForm(seat+"stop", nil)); !strings.Contains(page, "<h1>My labs</h1>") {
+	pageAnswer(t, client, "POST", seat+"reset", "machine=%zz", http.StatusConflict)
+	if page, _ := pageAnswer(t, client, "POST", seat+"stop", "", http.StatusOK); !strings.Contains(page, "<h1>My labs</h1>") {
 		t.Errorf("it did not lead back:\n%s", page)
 	}
 	b := site.Await("the stop", func(b *portal.Board) bool { return b.Pod("a", "s1").State == reconcile.StateStopped })
@@ -197,12 +201,11 @@ func TestReportsPutTheWorstLabFirst(t *testing.T) {
 func TestStaticFilesAreCachedOnlyUnderTheirVersion(t *testing.T) {
 	t.Parallel()
 	site := readySite(t, twoSeats)
-	page := answerText(t, http.StatusOK)(site.client(portal.Person{ID: "s1"}).Get(site.URL))
+	page, _ := pageAnswer(t, site.client(portal.Person{ID: "s1"}), "GET", site.URL, "", http.StatusOK)
 	versioned := regexp.MustCompile(`/static/live\.js\?v=\w+`).FindString(page)
 	for path, forEver := range map[string]bool{versioned: true, "/static/live.js?v=old": false} {
-		r, err := site.stranger().Get(site.URL + path)
-		answerText(t, http.StatusOK)(r, err)
-		if got := r.Header.Get("Cache-Control"); strings.Contains(got, "immutable") != forEver {
+		_, header := pageAnswer(t, site.stranger(), "GET", site.URL+path, "", http.StatusOK)
+		if got := header.Get("Cache-Control"); strings.Contains(got, "immutable") != forEver {
 			t.Errorf("%s has Cache-Control %q", path, got)
 		}
 	}
