@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"image"
-	"image/color"
-	"image/draw"
 	"image/png"
 	"io"
 	"strings"
@@ -44,9 +42,9 @@ func TestHostWithoutALoginSaysWhyItHasNoScreen(t *testing.T) {
 
 func TestThumbnailsAreSmallInEitherFormat(t *testing.T) {
 	// A newline as the first byte of a PPM's pixels must not be taken for part of its header.
-	shade := color.RGBA{'\n', ' ', 200, 0xff}
 	whole := image.NewRGBA(image.Rect(0, 0, 1025, 401))
-	draw.Draw(whole, whole.Rect, image.NewUniform(shade), image.Point{}, draw.Src)
+	whole.Pix = bytes.Repeat([]byte("\n \xc8\xff"), 1025*401)
+	shade := whole.At(0, 0)
 	var asPNG bytes.Buffer
 	if err := png.Encode(&asPNG, whole); err != nil {
 		t.Fatal(err)
