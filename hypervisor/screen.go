@@ -28,7 +28,13 @@ func (n NoScreen) Error() string { return string(n) }
 // names the socket, in a folder of the domain's own on whichever host it runs.
 func addScreen(list *libvirtxml.DomainDeviceList, m Machine) {
 	list.Graphics = screenGraphics()
-	list.Videos = []libvirtxml.DomainVideo{{Model: libvirtxml.DomainVideoModel{Type: "vga"}}}
+	if len(list.Videos) == 0 {
+		list.Videos = []libvirtxml.DomainVideo{{Model: libvirtxml.DomainVideoModel{Type: "vga"}}}
+		if !m.Modern() {
+			// In its usual slot it would move the cards along, and so rename them in a guest that has booted without it.
+			list.Videos[0].Address = &libvirtxml.DomainAddress{PCI: &libvirtxml.DomainAddressPCI{Slot: new(uint(0x1f))}}
+		}
+	}
 	// A browser can only say where the pointer is, which takes a tablet. Firmware does not probe a virtio one.
 	tablet := libvirtxml.DomainInput{Type: "tablet", Bus: "virtio"}
 	if m.DiskBus != "" && m.DiskBus != "virtio" { // the guest has no virtio drivers

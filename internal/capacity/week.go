@@ -29,7 +29,7 @@ func timeline(in reconcile.Input, until time.Time) Week {
 	zone := in.Site.Zone()
 	w := Week{From: in.Now.In(zone), Until: until}
 	w.Loads, w.Capacity = reconcile.Timeline(in, until)
-	w.Loads = slices.CompactFunc(w.Loads, func(a, b reconcile.Load) bool { return slices.Equal(a.Labs, b.Labs) })
+	w.Loads = slices.CompactFunc(w.Loads, func(a, b reconcile.Load) bool { return slices.Equal(a.Labs, b.Labs) && a.Promised == b.Promised })
 	for i := range w.Loads {
 		w.Loads[i].At = w.Loads[i].At.In(zone)
 	}

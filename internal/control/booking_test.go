@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"vclab/internal/control"
 	"vclab/internal/reconcile"
 	"vclab/inventory"
 )
@@ -22,6 +23,13 @@ func TestBookingIsKeptFromCronAndFollowsItsPod(t *testing.T) {
 		w.book("a/1", time.Hour, time.Hour)
 		w.settle()
 		w.expect("a", 1, inventory.Saved)
+		w.with(func(c *control.Controller) {
+			in, _, err := c.Survey(w.Context())
+			w.must(err)
+			if loads, _ := reconcile.Timeline(in, in.Now.Add(24*time.Hour)); len(loads) != 3 || loads[1].Promised.Memory-loads[2].Promised.Memory != 6*inventory.GiB {
+				w.Fatalf("the day's load is %+v", loads)
+			}
+		})
 		w.move("a/1", "h2")
 		w.settle()
 		w.labs(class("a", "6GiB", "1") + bookable + class("b", "6GiB", "2"))

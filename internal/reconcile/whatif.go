@@ -150,6 +150,10 @@ func Timeline(in Input, until time.Time) ([]Load, inventory.Resources) {
 			times = append(times, c.Opens(c.Sessions[j]), c.Closes(c.Sessions[j]))
 		}
 	}
+	bookings := slices.DeleteFunc(slices.Clone(pl.Intents), func(i Intent) bool { return i.Wish != WishBook || pl.pods[i.Target] == nil })
+	for _, i := range bookings {
+		times = append(times, i.opens(), i.Until)
+	}
 	times = slices.DeleteFunc(times, func(t time.Time) bool { return t.Before(in.Now) || !t.Before(until) })
 	slices.SortFunc(times, time.Time.Compare)
 	var loads []Load
@@ -158,6 +162,12 @@ func Timeline(in Input, until time.Time) ([]Load, inventory.Resources) {
 		for i := range pl.Labs {
 			if name := pl.Labs[i].Name; pl.cycle(name) != nil && len(pl.cycle(name).Open(at)) > 0 {
 				load.Labs, load.Promised = append(load.Labs, name), load.Promised.Add(byLab[name])
+			}
+		}
+		booked := map[Target]bool{}
+		for _, i := range bookings {
+			if !at.Before(i.opens()) && !i.Lapsed(at) && !slices.Contains(load.Labs, i.Target.Lab) && !booked[i.Target] {
+				load.Promised, booked[i.Target] = load.Promised.Add(pl.pods[i.Target].size()), true
 			}
 		}
 		loads = append(loads, load)
