@@ -122,6 +122,14 @@ func TestStudentUsesBothConsolesBeforeAndAfterAMove(t *testing.T) {
 	d.serial.Await(`document.querySelector(".xterm-rows").textContent.includes("READY")`)
 	d.screen.Await(`document.getElementById("display").dataset.connections > ` + connections + " && " + lit)
 
+	d.serial.Await(consoleOpen)
+	d.answers("clear; echo again-$((6*7))", "again-42")
+	d.screen.Await(`window.confirm = () => true`)
+	d.screen.Do(chromedp.Click("#zoom"), chromedp.Click("#full"))
+	d.screen.Await(`document.fullscreenElement && document.querySelector("#display canvas").offsetWidth == 720`)
+	d.screen.Do(chromedp.Click("#reboot"))
+	d.serial.Await(`document.querySelector(".xterm-rows").textContent.includes("READY")`)
+
 	for _, tab := range []*browsertest.Tab{d.screen, d.serial} {
 		tab.Do(chromedp.KeyEvent(".", chromedp.KeyModifiers(chromedp.ModifierCtrl, chromedp.ModifierShift)))
 		tab.Await(`document.activeElement.id == "zoom"`)
