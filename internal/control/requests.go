@@ -17,9 +17,12 @@ func (r *run) readIntents(ctx context.Context) error {
 	for _, i := range r.in.Intents {
 		latest = max(latest, i.ID)
 	}
-	r.in.Intents = intents
 	fresh := slices.DeleteFunc(slices.Clone(intents), func(i reconcile.Intent) bool { return i.ID <= latest })
-	if len(fresh) == 0 {
+	if len(fresh) > 0 && r.awaiting() {
+		// Each request asks for a new look, so a stream of them would put off the plan for as long as it lasted.
+		return nil
+	}
+	if r.in.Intents = intents; len(fresh) == 0 {
 		return nil
 	}
 	// What failed for an earlier request is tried afresh for this one.

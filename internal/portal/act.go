@@ -114,7 +114,15 @@ func (b *Board) judge(who Person, r Request, now time.Time) ([]reconcile.Intent,
 		return nil, err
 	}
 	i.Target.Lab, i.Target.Seat = r.Lab, r.Seat
-	return []reconcile.Intent{i}, nil
+	if r.Verb != Undo {
+		return []reconcile.Intent{i}, nil
+	}
+	// An undo of the whole pod would also take each other machine back to before its own last reset, however old.
+	var intents []reconcile.Intent
+	for _, i.Target.Machine = range q.pod.lastReset {
+		intents = append(intents, i)
+	}
+	return intents, nil
 }
 
 func (q petition) inSession() bool { return q.lab.outlook.Open(q.now) }
@@ -175,7 +183,7 @@ func (q petition) reset() (reconcile.Intent, error) {
 	switch most := q.lab.Limits.Resets; {
 	case q.Machine != "" && q.pod.Machine(q.Machine) == nil:
 		return i, refuse("There is no machine %q.", q.Machine)
-	case q.pod.Doing.Swaps():
+	case q.pod.swapping:
 		return i, Refusal("Their disks are being changed already.")
 	case q.bound && most == 0:
 		return i, Refusal("Only the staff can reset this lab's machines.")
@@ -190,7 +198,7 @@ func (q petition) undo() (reconcile.Intent, error) {
 	switch {
 	case !q.pod.Undoable:
 		return i, Refusal("There is no reset to undo.")
-	case q.pod.Doing.Swaps():
+	case q.pod.swapping:
 		return i, Refusal("Their disks are being changed already.")
 	case q.bound && q.lab.Limits.Resets == 0:
 		return i, Refusal("Only the staff can undo a reset in this lab.")

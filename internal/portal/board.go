@@ -96,6 +96,11 @@ type Pod struct {
 	Locked bool `json:"locked,omitempty"`
 	// Credentials are left out of its JSON, so that no listing has them.
 	Credentials Credentials `json:"-"`
+
+	// swapping is set while a change of disks is under way, even if Doing shows a later request.
+	swapping bool
+	// lastReset names the machines that an Undo is for.
+	lastReset []string
 }
 
 // Target names the pod.

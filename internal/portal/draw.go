@@ -139,22 +139,39 @@ func (s *sketch) pod(t reconcile.Target, members []string) *Pod {
 				resets[at] = true
 			}
 		}
-		// What staff have imported or restored is not for a student to take back.
-		pod.Undoable = pod.Undoable || slices.ContainsFunc(m.Replaced(), func(r reconcile.Remnant) bool { return r.Discarded == reconcile.WishReset })
 	}
 	pod.Resets = len(resets)
 	for _, i := range s.prospects.Requests(record) {
 		if i.Wish == reconcile.WishBook {
 			pod.Bookings = append(pod.Bookings, Booking{i.ID, i.From, i.Until, i.By})
 		} else if i.Wish.Power() || i.Wish.Swaps() || i.Wish == reconcile.WishExtend {
-			pod.Doing = i.Wish
+			pod.Doing, pod.swapping = i.Wish, pod.swapping || i.Wish.Swaps()
 		}
 	}
 	slices.SortFunc(pod.Bookings, func(a, b Booking) int { return a.From.Compare(b.From) })
-	pod.Locked = slices.ContainsFunc(s.prospects.Stops(record), func(i reconcile.Intent) bool {
-		return !slices.ContainsFunc(members, func(id string) bool { return Person{ID: id}.Signature() == i.By })
-	})
+	pod.Locked, pod.lastReset = s.prospects.Locked(record), lastReset(record)
+	pod.Undoable = len(pod.lastReset) > 0
 	return pod
+}
+
+// lastReset names the machines whose disks were the last of a pod's to be replaced, if that was by a reset.
+// What staff have imported or restored is not for a student to take back.
+func lastReset(record *reconcile.Pod) (names []string) {
+	var last time.Time
+	for i := range record.Machines {
+		m := &record.Machines[i]
+		replaced := m.Replaced()
+		if !m.Live() || len(replaced) == 0 || replaced[0].Retired.Before(last) {
+			continue
+		}
+		if replaced[0].Retired.After(last) {
+			last, names = replaced[0].Retired, nil
+		}
+		if replaced[0].Discarded == reconcile.WishReset {
+			names = append(names, m.Name)
+		}
+	}
+	return names
 }
 
 func (p *Portal) drawHosts(s *sketch, k knowledge) {

@@ -2,6 +2,8 @@ package portal
 
 import (
 	"slices"
+
+	"vclab/internal/reconcile"
 )
 
 // Person is somebody who has signed in. What they may do is looked up in each Board, so it follows lab.toml.
@@ -14,11 +16,8 @@ type Person struct {
 	Admin bool
 }
 
-// signaturePrefix tells the portal's people from the controller's own users, in events.
-const signaturePrefix = "web:"
-
 // Signature is who events say that they are.
-func (p Person) Signature() string { return signaturePrefix + p.ID }
+func (p Person) Signature() string { return reconcile.PortalPrefix + p.ID }
 
 // Role is what a person is to a lab or a seat. Each may do all that the lesser ones may.
 type Role int

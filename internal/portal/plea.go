@@ -3,6 +3,9 @@ package portal
 import (
 	"cmp"
 	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"vclab/internal/reconcile"
 	"vclab/internal/store"
@@ -81,11 +84,27 @@ func (p *Portal) hear(pleas []*plea) {
 	}
 }
 
+// Each request costs a write, an event and a look at every host, so a seat's students get a burst of them, and then one every so often.
+const (
+	requestBurst = 20
+	requestEvery = 10 * time.Second
+)
+
+func (p *Portal) allow(seat reconcile.Target, now time.Time) bool {
+	if p.allowances[seat] == nil {
+		p.allowances[seat] = rate.NewLimiter(rate.Every(requestEvery), requestBurst)
+	}
+	return p.allowances[seat].AllowN(now, 1)
+}
+
 // admit returns what is to be recorded for a plea. It keeps the Input's bookings up to date, for the pleas after it.
 func (p *Portal) admit(b *Board, in *reconcile.Input, q *plea) ([]reconcile.Intent, error) {
 	intents, err := b.judge(q.who, q.Request, in.Now)
 	if err != nil {
 		return nil, err
+	}
+	if b.Role(q.who, q.Lab, q.Seat) == Student && !p.allow(q.seat(), in.Now) {
+		return nil, Refusal("This seat has made too many requests; wait a few seconds.")
 	}
 	switch seat := q.seat(); q.Verb {
 	case Cancel:

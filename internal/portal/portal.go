@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"vclab/hypervisor"
 	"vclab/internal/capacity"
 	"vclab/internal/control"
@@ -42,6 +44,8 @@ type Portal struct {
 	news, work chan struct{}
 	// asking is full while somebody is hearing pleas.
 	asking chan struct{}
+	// allowances belong to whoever is.
+	allowances map[reconcile.Target]*rate.Limiter
 	// drawing keeps Boards in order, and revision is that of the state file in the latest.
 	drawing  sync.Mutex
 	revision int64
@@ -119,7 +123,7 @@ func (p *Portal) Open() (err error) {
 	}
 	p.news, p.work, p.asking = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
 	p.known = knowledge{records: ledger.Records, surveys: map[string]inventory.Host{}}
-	p.stats.Beat = p.Controller.Now()
+	p.stats.Beat, p.allowances = p.Controller.Now(), map[reconcile.Target]*rate.Limiter{}
 	p.board.Store(p.draw(&Board{}, p.known))
 	p.revision, err = p.reader.Revision()
 	return err

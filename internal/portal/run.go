@@ -153,7 +153,7 @@ func (p *Portal) giveUp() error {
 	}
 	open, err := st.Unsettled()
 	for _, i := range intents {
-		if holds := open[i.ID]; err == nil && len(holds) > 0 && strings.HasPrefix(i.By, signaturePrefix) && !i.Wish.Power() && !i.Stands() {
+		if holds := open[i.ID]; err == nil && len(holds) > 0 && strings.HasPrefix(i.By, reconcile.PortalPrefix) && !i.Wish.Power() && !i.Stands() {
 			seat, reason := reconcile.Target{Lab: i.Target.Lab, Seat: i.Target.Seat}, string(i.Wish)+": "+holds[len(holds)-1].Reason
 			err = st.Withdraw([]int64{i.ID}, store.Event{At: p.Controller.Now(), Kind: store.Failed, Target: i.Target, Who: i.By, Detail: reason})
 			p.learn(func(k *knowledge) { k.refused = with(k.refused, seat, reason) })

@@ -3,8 +3,10 @@ package reconcile
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"vclab/inventory"
 	"vclab/placement"
 )
 
@@ -37,6 +39,27 @@ func (v *view) booking(p *Pod) (open Intent) {
 		}
 	}
 	return open
+}
+
+// yields is whether a stop gives way to the booking that is open. The seat's own does unless it is given
+// in the booking, and anybody else's only if the pod has been booked or started since.
+func (v *view) yields(p *Pod, m *Machine, stop Intent) bool {
+	switch booking := v.booking(p); {
+	case stop.ID < m.Obeyed:
+		return true
+	case stop.Target.Covers(Target{Lab: p.Lab}):
+		return false
+	case stop.ID < booking.ID:
+		return true
+	default:
+		return v.own(p, stop) && stop.At.Before(booking.opens())
+	}
+}
+
+// own is whether a request is from one of a seat's own people.
+func (v *view) own(p *Pod, i Intent) bool {
+	id, ok := strings.CutPrefix(i.By, PortalPrefix)
+	return ok && v.labs[p.Lab] != nil && slices.Contains(v.labs[p.Lab].Members(p.Seat), id)
 }
 
 // booked returns the moments for which a pod has only a booking: neither its lab's promise, nor room that is lent to it until a time.
@@ -77,5 +100,22 @@ func Book(in Input, booking Intent) *Hold {
 	if refusal := v.promises().Refuses(request); refusal != nil {
 		return &Hold{Target: p.Target(), Host: p.Host, Reason: "the room on its host is promised to others for part of that time", Refusal: refusal}
 	}
+	if v.overbooks(p, request.When) {
+		return &Hold{Target: p.Target(), Reason: "others have its lab's quota for part of that time"}
+	}
 	return nil
+}
+
+// overbooks is whether a pod would take its lab over its quota at one of some moments.
+// That is judged now, because a pod that is booked starts whatever its lab then holds.
+func (v *view) overbooks(p *Pod, when []int) bool {
+	taken := map[int]inventory.Resources{}
+	for i := range v.Pods {
+		if other := &v.Pods[i]; other.Lab == p.Lab && other.ID != p.ID {
+			for _, m := range v.claim(other).When {
+				taken[m] = taken[m].Add(other.size())
+			}
+		}
+	}
+	return slices.ContainsFunc(when, func(m int) bool { return v.exceeds(p.Lab, taken[m].Add(p.size())) })
 }

@@ -79,8 +79,7 @@ func (v *view) asked(p *Pod, m *Machine) desire {
 		return desire{wish: WishStart, cause: OnRequest}
 	case v.Now.Before(m.Lease.Until):
 		return want
-	case want.cause == Booked && i.At.Before(later(v.booking(p).opens(), v.booking(p).At)) && !i.Target.Covers(Target{Lab: p.Lab}):
-		// Only a stop of the whole lab, or one that is given in it, keeps a pod from its booking.
+	case want.cause == Booked && v.yields(p, m, i):
 	case i.Wish != "" && !i.Wish.Run():
 		return v.rest(p, m)
 	}

@@ -143,6 +143,9 @@ type Intent struct {
 	Settled bool
 }
 
+// PortalPrefix, in an intent's By, tells the portal's people from the controller's own users.
+const PortalPrefix = "web:"
+
 // Stands is whether the intent outlives being carried out. One with a length does
 // not: the machines' leases take over.
 func (i Intent) Stands() bool {

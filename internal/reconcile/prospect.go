@@ -28,14 +28,16 @@ func (pr Prospects) Until(p *Pod) (until time.Time) {
 	return until
 }
 
-// Stops returns the requests that keep a pod's machines off.
-func (pr Prospects) Stops(p *Pod) (stops []Intent) {
+// Locked is whether somebody other than a pod's own people has stopped one of its machines, which has not been started since.
+func (pr Prospects) Locked(p *Pod) bool {
 	for i := range p.Machines {
-		if wish := pr.v.override(p, &p.Machines[i]); wish.Wish != "" && !wish.Wish.Run() {
-			stops = append(stops, wish)
+		m := &p.Machines[i]
+		// A start that has a length does not replace the stop before it, which so stays on record.
+		if wish := pr.v.override(p, m); m.Live() && wish.Wish != "" && !wish.Wish.Run() && wish.ID >= m.Obeyed && !pr.v.own(p, wish) {
+			return true
 		}
 	}
-	return stops
+	return false
 }
 
 // Requests returns a pod's bookings, and what has been asked of it and is yet to be done, oldest first.

@@ -1,0 +1,137 @@
+package portal_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"vclab/internal/control"
+	"vclab/internal/portal"
+	"vclab/internal/portal/portaltest"
+	"vclab/internal/reconcile"
+	"vclab/inventory"
+)
+
+func (s site) staff(seat string, r portal.Request) {
+	s.t.Helper()
+	r.Lab, r.Seat = "a", seat
+	if err := s.Do(portal.Person{ID: "ta"}, r); err != nil {
+		s.t.Fatal(err)
+	}
+	s.pass(3 * time.Second)
+}
+
+func TestStaffsStartOpensAPodThatRunsOnRequest(t *testing.T) {
+	served(t, class("a", onRequest+short), func(s site) {
+		s.granted("s1", start)
+		s.staff("s1", stop)
+		s.refused("s1", start, "staff have stopped")
+		s.staff("s1", start)
+		s.granted("s1", extend)
+		s.pass(time.Hour)
+		s.granted("s1", start)
+	})
+}
+
+func TestBookingDoesNotUndoAStopOfTheStaffs(t *testing.T) {
+	served(t, class("a", onRequest), func(s site) {
+		for _, seat := range []string{"s1", "s2"} {
+			s.granted(seat, start)
+			s.granted(seat, book(20*time.Minute, time.Hour))
+		}
+		s.staff("s1", stop)
+		s.granted("s2", stop)
+		s.pass(20 * time.Minute)
+		s.expect("s1", reconcile.StateStopped)
+		s.expect("s2", reconcile.StateReady)
+	})
+}
+
+func TestResetsCannotBePiledUpBehindOtherRequests(t *testing.T) {
+	served(t, class("a", "seats = [\"s1\"]\nself_service = { resets = 1 }"), func(s site) {
+		lock, err := control.Acquire(t.Context(), s.Dir, "a verb", func(control.Holder) bool { return true })
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer lock.Release()
+		s.granted("s1", reset)
+		s.granted("s1", stop)
+		s.refused("s1", reset, "being changed")
+	})
+}
+
+func TestUndoTakesBackOnlyTheLastReset(t *testing.T) {
+	const machine = "image = \"tiny\"\nmemory = \"1GiB\"\n"
+	served(t, "[labs.a]\nseats = [\"s1\"]\n[labs.a.machines.one]\n"+machine+"[labs.a.machines.two]\n"+machine, func(s site) {
+		disks := func() (all []string) {
+			for _, d := range s.Hosts["h1"].Domains() {
+				all = append(all, fmt.Sprint(d.Machine.Disk))
+			}
+			return slices.Sorted(slices.Values(all))
+		}
+		s.granted("s1", portal.Request{Verb: portal.Reset, Machine: "one"})
+		before := disks()
+		s.granted("s1", portal.Request{Verb: portal.Reset, Machine: "two"})
+		s.granted("s1", undo)
+		if after := disks(); !slices.Equal(after, before) {
+			t.Fatalf("the disks are %v, not %v", after, before)
+		}
+	})
+}
+
+func TestOneSeatCannotKeepTheReconcilerBusy(t *testing.T) {
+	served(t, class("a", onRequest), func(s site) {
+		accepted := 0
+		for range 30 {
+			for _, verb := range []portal.Verb{portal.Start, portal.Stop} {
+				if s.Do(portal.Person{ID: "s1"}, portal.Request{Verb: verb, Lab: "a", Seat: "s1"}) == nil {
+					accepted++
+				}
+			}
+		}
+		if accepted != 20 {
+			t.Errorf("%d requests were accepted at once", accepted)
+		}
+		s.refused("s1", start, "too many requests")
+		s.granted("s2", start)
+		s.staff("s1", start)
+		s.pass(30 * time.Second)
+		s.granted("s1", stop)
+	})
+}
+
+func TestStreamOfRequestsDoesNotPutOffThePlan(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		s := site{portaltest.New(t, 1, 4*inventory.GiB, class("a", onRequest)), t}
+		s.Hosts["h1"].Before = func(call string) error {
+			if call == "Observe" {
+				s.pass(500 * time.Millisecond)
+			}
+			return nil
+		}
+		s.Start()
+		s.pass(5 * time.Second)
+		for n := range 60 {
+			r := portal.Request{Verb: []portal.Verb{portal.Start, portal.Stop}[n%2], Lab: "a", Seat: "s2"}
+			if n == 15 {
+				r.Verb, r.Seat = portal.Start, "s1"
+			}
+			_ = s.Do(portal.Person{ID: "ta"}, r) // the one after s1's has nothing to ask for
+			s.pass(200 * time.Millisecond)
+		}
+		s.expect("s1", reconcile.StateReady)
+	})
+}
+
+func TestBookingsStayWithinTheQuota(t *testing.T) {
+	served(t, class("a", onRequest+`quota = { memory = "2GiB" }`), func(s site) {
+		s.granted("s1", start)
+		s.refused("s2", book(0, time.Hour), "quota")
+		s.granted("s1", book(3*time.Hour, time.Hour))
+		s.refused("s2", book(150*time.Minute, time.Hour), "quota")
+		s.granted("s2", book(5*time.Hour, time.Hour))
+	})
+}
