@@ -71,7 +71,7 @@ func (s *site) measure(seats int, span time.Duration) error {
 	if err != nil {
 		return err
 	}
-	if err := timeRoutes(seats, students[0], admin); err != nil || span == 0 {
+	if err := timeRoutes(students, admin); err != nil || span == 0 {
 		return err
 	}
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
@@ -89,10 +89,11 @@ func (s *site) measure(seats int, span time.Duration) error {
 	return rush(students[seats-stampede:])
 }
 
-func timeRoutes(seats int, student, admin *browser) error {
+func timeRoutes(students []*browser, admin *browser) error {
+	seats, student := len(students), students[0]
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	defer out.Flush()
-	fmt.Fprintf(out, "\nROUTE, %d SEATS\tMEDIAN\tWORST OF 30\n", seats)
+	fmt.Fprintf(out, "\nROUTE, %d SEATS\tMEDIAN\tWORST\n", seats)
 	routes := []string{"/", "/api/me", student.seat, student.seat + "/events"}
 	for i, path := range append(routes, adminRoutes...) {
 		who, times := student, samples{}
@@ -107,7 +108,8 @@ func timeRoutes(seats int, student, admin *browser) error {
 		fmt.Fprintf(out, "%s\t%s\t%s\n", path, times.at(.5), times.at(1))
 	}
 	var books, cancels samples
-	for range 30 {
+	// One seat may ask only so often.
+	for _, student := range students[len(students)-few:] {
 		var id int64
 		if err := books.time(func() (err error) { id, err = student.book(0); return err }); err != nil {
 			return err
