@@ -106,7 +106,7 @@ func (s *Store) records(scanPods func(*sql.Rows, error) ([]reconcile.Pod, error)
 		var errs [6]error
 		r.Labs, errs[0] = readDocs[reconcile.Lab](tx, "SELECT doc FROM labs ORDER BY name")
 		r.Hosts, errs[1] = readDocs[reconcile.HostRecord](tx, "SELECT doc FROM hosts ORDER BY name")
-		r.Pods, errs[2] = scanPods(tx.Query("SELECT doc FROM pods"))
+		r.Pods, errs[2] = scanPods(tx.Query("SELECT doc FROM pods")) //nolint:rowserrcheck // collect checks it
 		r.Intents, errs[3] = readIntents(tx)
 		r.Runs, errs[4] = readRuns(tx)
 		r.Use, errs[5] = readUse(tx)
