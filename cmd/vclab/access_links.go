@@ -131,7 +131,8 @@ func seated(ledger control.Ledger, scope []reconcile.Target, onlyStaff bool) (pe
 		for _, seat := range l.Seats {
 			for _, id := range l.Members(seat) {
 				c, staff := auth.Credential{Person: portal.Person{ID: id}, For: reconcile.Target{Lab: l.Name, Seat: seat}}, slices.Contains(l.Staff, id)
-				if l.Roster == nil && !staff {
+				// A class list may give a guest from elsewhere an admin's id, and its links go out unread.
+				if !staff && (l.Roster == nil || slices.Contains(ledger.Site.Serve.Admins, id)) {
 					c.Person.Lab = l.Name
 				}
 				if c.For.In(scope) && (staff || !onlyStaff) {
