@@ -47,6 +47,12 @@ type Place struct {
 	Stale <-chan struct{}
 }
 
+// machine is a domain under one name. A rename, a loan or a reset may give the name to another.
+type machine struct {
+	reconcile.Target
+	uuid string
+}
+
 // Viewer is somebody at a console.
 type Viewer struct {
 	// Who is their signature in events.
@@ -81,7 +87,7 @@ type Desk struct {
 	hosts    map[hypervisor.Config]*station
 	visits   map[string]int
 	noted    map[store.Event]time.Time
-	lines    map[reconcile.Target]*line
+	lines    map[machine]*line
 	pictures map[Run]*picture
 }
 
@@ -89,12 +95,13 @@ func (d *Desk) lock() {
 	d.mu.Lock()
 	if d.hosts == nil {
 		d.hosts, d.visits, d.noted = map[hypervisor.Config]*station{}, map[string]int{}, map[store.Event]time.Time{}
-		d.lines, d.pictures = map[reconcile.Target]*line{}, map[Run]*picture{}
+		d.lines, d.pictures = map[machine]*line{}, map[Run]*picture{}
 	}
 }
 
 // Visit shows a machine's console until ctx ends, and says how the machine stands whenever that changes.
 // A Screen's also ends with its one VNC connection, since the viewer must begin the next afresh.
+// Either ends if t comes to name another domain, to which the viewer has yet to be admitted.
 func (d *Desk) Visit(ctx context.Context, t reconcile.Target, kind Kind, v Viewer) error {
 	defer d.count(v.Who, -1)
 	if d.count(v.Who, 1) > PerPerson {
@@ -109,10 +116,19 @@ func (d *Desk) Visit(ctx context.Context, t reconcile.Target, kind Kind, v Viewe
 		}
 		return tell(s)
 	}
+	m := machine{t, d.Locate(t).UUID}
+	ctx, cancel := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	defer cancel()
+	watcher.Go(func() {
+		d.while(ctx, t, func(p Place) bool { return p.UUID == m.uuid })
+		cancel()
+	})
 	if kind == Screen {
-		return d.screen(ctx, t, v)
+		return d.screen(ctx, m, v)
 	}
-	return d.serial(ctx, t, v)
+	return d.serial(ctx, m, v)
 }
 
 // ErrUnrecorded means that Note failed.
@@ -151,8 +167,8 @@ type station struct {
 	Host
 	users int
 	idle  *time.Timer
-	// cameras has a place for each screenshot that may be under way.
-	cameras chan struct{}
+	// cameras admits screenshots, and doors the opening of consoles.
+	cameras, doors gate
 }
 
 // borrow shares one Host among all consoles on it, apart from the reconciler's.
@@ -164,7 +180,7 @@ func (d *Desk) borrow(config hypervisor.Config) (s *station, done func(), err er
 		if err != nil {
 			return nil, nil, err
 		}
-		s = &station{Host: host, cameras: make(chan struct{}, camerasPerHost)}
+		s = &station{Host: host, cameras: newGate(), doors: newGate()}
 		s.idle = time.AfterFunc(keepHost, func() { d.dismiss(config, s) })
 		d.hosts[config] = s
 	}

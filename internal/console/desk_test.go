@@ -34,6 +34,10 @@ type site struct {
 	refusal, unsafe error
 	events          []string
 	shots, closes   int
+	// generation is added to each UUID, and delay is how long a console takes to open.
+	generation string
+	delay      time.Duration
+	openings   int
 }
 
 func scene(t *testing.T, play func(s *site)) {
@@ -78,8 +82,10 @@ func (s *site) become(state reconcile.State, run int32) {
 }
 
 func (s *site) locate(t reconcile.Target) (p Place) {
-	s.with(func() { p = s.place })
-	p.UUID = t.Seat
+	s.with(func() {
+		p = s.place
+		p.UUID = t.Seat + s.generation
+	})
 	return p
 }
 
@@ -89,6 +95,8 @@ func (s *site) record(e store.Event) (err error) {
 }
 
 func (s *site) Screen(context.Context, string) (stream io.ReadWriteCloser, err error) {
+	s.with(func() { s.openings++ })
+	time.Sleep(s.delay)
 	s.with(func() {
 		if err = s.refusal; err == nil {
 			near, far := net.Pipe()
@@ -201,7 +209,7 @@ func TestFloodDropsOnlyTheSlowViewerAndFillsNoMemory(t *testing.T) {
 		pass(2 * time.Second)
 		same(s.t, "what the quick one saw", len(quick.seen), 2_000_000)
 		same(s.t, "the slow one was dropped", errors.Is(slow.err, ErrTooSlow), true)
-		same(s.t, "the buffer is bounded", len(s.lines[ada].recent) <= 2*backlog, true)
+		same(s.t, "the buffer is bounded", len(s.lines[machine{ada, "ada"}].recent) <= 2*backlog, true)
 		same(s.t, "what a new one sees", len(s.visit("tutor", Serial).seen), scrollback)
 	})
 }
@@ -257,7 +265,7 @@ func TestPicturesAreSharedAndHungGuestsHoldUpNoOther(t *testing.T) {
 		}
 		var hung, wall sync.WaitGroup
 		defer hung.Wait()
-		for i := range camerasPerHost {
+		for i := range briskCalls {
 			hung.Go(func() { look(fmt.Sprint("hung", i)) })
 		}
 		synctest.Wait()
@@ -266,10 +274,49 @@ func TestPicturesAreSharedAndHungGuestsHoldUpNoOther(t *testing.T) {
 			wall.Go(func() { look(fmt.Sprint(i % 10)) })
 		}
 		wall.Wait()
-		same(s.t, "they waited for a camera, but not long", time.Since(began).Round(slowShot), slowShot)
-		same(s.t, "screenshots for 1,000 viewers of 10 machines", s.shots, camerasPerHost+10)
+		same(s.t, "they waited for a camera, but not long", time.Since(began).Round(slowCall), slowCall)
+		same(s.t, "screenshots for 1,000 viewers of 10 machines", s.shots, briskCalls+10)
 		pass(pictureLife)
 		look("0")
-		same(s.t, "screenshots once they are old", s.shots, camerasPerHost+11)
+		same(s.t, "screenshots once they are old", s.shots, briskCalls+11)
+	})
+}
+
+func TestANameGivenToAnotherDomainEndsItsVisitsAndKeepsNoScrollback(t *testing.T) {
+	scene(t, func(s *site) {
+		before := s.visit("ada", Serial)
+		s.print("private")
+		s.become(reconcile.StateStopped, 0)
+		waiting := s.visit("ada", Screen)
+		s.with(func() { s.generation = "2" })
+		s.become(reconcile.StateReady, 2)
+		same(s.t, "the visits ended", before.ended && waiting.ended, true)
+		after := s.visit("bob", Serial)
+		s.print("login: ")
+		same(s.t, "what they saw", []string{before.seen, after.seen}, []string{"private", "login: "})
+	})
+}
+
+func TestAHallOpensItsScreensAFewAtATime(t *testing.T) {
+	scene(t, func(s *site) {
+		s.delay = slowCall / 4
+		for i := range 200 {
+			s.visit(fmt.Sprint(i), Screen)
+		}
+		s.with(func() { same(s.t, "logins under way", s.openings, briskCalls) })
+		pass(time.Minute)
+		same(s.t, "screens opened", len(s.guests), 200)
+	})
+}
+
+func TestHungGuestsTakeOnlySoManyOfAHostsWorkers(t *testing.T) {
+	scene(t, func(s *site) {
+		var wall sync.WaitGroup
+		defer wall.Wait()
+		for i := range 48 {
+			wall.Go(func() { _, _ = s.Picture(context.Background(), reconcile.Target{Seat: fmt.Sprint("hung", i)}) })
+		}
+		pass(20 * time.Second)
+		s.with(func() { same(s.t, "screenshots under way", s.shots, mostCalls) })
 	})
 }

@@ -78,7 +78,7 @@ type link struct {
 }
 
 // connect waits until a console can be opened, and tells why not meanwhile.
-func (d *Desk) connect(ctx context.Context, t reconcile.Target, kind Kind, tell func(Status) error) (*link, error) {
+func (d *Desk) connect(ctx context.Context, m machine, kind Kind, tell func(Status) error) (*link, error) {
 	var (
 		told  Status
 		tried attempt
@@ -86,7 +86,10 @@ func (d *Desk) connect(ctx context.Context, t reconcile.Target, kind Kind, tell 
 		retry <-chan time.Time // nil unless tried has just failed
 	)
 	for {
-		p, status := d.Locate(t), told
+		p, status := d.Locate(m.Target), told
+		if p.UUID != m.uuid {
+			p = Place{Stale: p.Stale}
+		}
 		switch next := p.attempt(kind); {
 		case next == attempt{}:
 			status, tried, retry = shut(p), next, nil
@@ -127,6 +130,12 @@ func (d *Desk) open(ctx context.Context, a attempt, kind Kind) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
+	leave, err := host.doors.enter(ctx)
+	if err != nil {
+		done()
+		return nil, err
+	}
+	defer leave()
 	l := &link{run: a.Run, done: done}
 	if kind == Screen {
 		l.ReadWriteCloser, err = host.Screen(ctx, a.UUID)
@@ -140,6 +149,16 @@ func (d *Desk) open(ctx context.Context, a attempt, kind Kind) (*link, error) {
 	return l, nil
 }
 
+// while returns once something no longer holds of t's place, or ctx ends.
+func (d *Desk) while(ctx context.Context, t reconcile.Target, holds func(Place) bool) {
+	for p := d.Locate(t); holds(p) && ctx.Err() == nil; p = d.Locate(t) {
+		select {
+		case <-p.Stale:
+		case <-ctx.Done():
+		}
+	}
+}
+
 // carry joins a link to keys and show, and closes it when it fails, its run is over, or ctx ends.
 func (d *Desk) carry(ctx context.Context, t reconcile.Target, l *link, keys <-chan []byte, show func([]byte) error) {
 	defer l.done()
@@ -149,12 +168,7 @@ func (d *Desk) carry(ctx context.Context, t reconcile.Target, l *link, keys <-ch
 	defer cancel()
 	wg.Go(func() {
 		// The stream of a host that has lost its power would never end by itself.
-		for p := d.Locate(t); p.Run == l.run && ctx.Err() == nil; p = d.Locate(t) {
-			select {
-			case <-p.Stale:
-			case <-ctx.Done():
-			}
-		}
+		d.while(ctx, t, func(p Place) bool { return p.Run == l.run })
 		_ = l.Close()
 	})
 	wg.Go(func() {
@@ -176,8 +190,8 @@ func (d *Desk) carry(ctx context.Context, t reconcile.Target, l *link, keys <-ch
 }
 
 // screen needs no buffer of ours: QEMU serves each viewer at the pace at which it reads.
-func (d *Desk) screen(ctx context.Context, t reconcile.Target, v Viewer) error {
-	l, err := d.connect(ctx, t, Screen, v.Tell)
+func (d *Desk) screen(ctx context.Context, m machine, v Viewer) error {
+	l, err := d.connect(ctx, m, Screen, v.Tell)
 	if err != nil {
 		return err
 	}
@@ -186,6 +200,6 @@ func (d *Desk) screen(ctx context.Context, t reconcile.Target, v Viewer) error {
 		l.done()
 		return err
 	}
-	d.carry(ctx, t, l, v.Keys, v.Show)
+	d.carry(ctx, m.Target, l, v.Keys, v.Show)
 	return ctx.Err()
 }

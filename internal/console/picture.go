@@ -3,19 +3,13 @@ package console
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"vclab/internal/reconcile"
 )
 
-const (
-	// pictureLife is how long a screenshot, or the failure to take one, serves everybody.
-	pictureLife    = 4 * time.Second
-	camerasPerHost = 3
-	// slowShot is how long a screenshot keeps its camera, so that a hung guest delays no other for longer.
-	slowShot = time.Second
-)
+// pictureLife is how long a screenshot, or the failure to take one, serves everybody.
+const pictureLife = 4 * time.Second
 
 // ErrNotRunning means that a machine has nothing to show.
 var ErrNotRunning = errors.New("the machine is not running")
@@ -66,9 +60,10 @@ func (d *Desk) shoot(ctx context.Context, run Run) ([]byte, error) {
 		return nil, err
 	}
 	defer done()
-	host.cameras <- struct{}{}
-	free := sync.OnceFunc(func() { <-host.cameras })
-	defer free()
-	defer time.AfterFunc(slowShot, free).Stop()
+	leave, err := host.cameras.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	return host.Screenshot(ctx, run.UUID)
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"vclab/internal/reconcile"
 )
 
 const (
@@ -38,21 +36,21 @@ type line struct {
 	stale chan struct{}
 }
 
-func (d *Desk) join(t reconcile.Target) (l *line, leave func()) {
+func (d *Desk) join(m machine) (l *line, leave func()) {
 	d.lock()
 	defer d.mu.Unlock()
-	if l = d.lines[t]; l == nil {
+	if l = d.lines[m]; l == nil {
 		l = &line{keys: make(chan []byte), stale: make(chan struct{})}
 		ctx, cancel := context.WithCancel(context.Background())
 		var reader sync.WaitGroup
-		reader.Go(func() { d.read(ctx, t, l) })
+		reader.Go(func() { d.read(ctx, m, l) })
 		l.idle = time.AfterFunc(keepLine, func() {
-			if d.abandon(t, l) {
+			if d.abandon(m, l) {
 				cancel()
 				reader.Wait()
 			}
 		})
-		d.lines[t] = l
+		d.lines[m] = l
 	}
 	l.viewers++
 	return l, func() {
@@ -63,26 +61,26 @@ func (d *Desk) join(t reconcile.Target) (l *line, leave func()) {
 	}
 }
 
-func (d *Desk) abandon(t reconcile.Target, l *line) bool {
+func (d *Desk) abandon(m machine, l *line) bool {
 	d.lock()
 	defer d.mu.Unlock()
-	unused := l.viewers == 0 && d.lines[t] == l
+	unused := l.viewers == 0 && d.lines[m] == l
 	if unused {
-		delete(d.lines, t)
+		delete(d.lines, m)
 	}
 	return unused
 }
 
 // read feeds a line from each run of its machine in turn.
-func (d *Desk) read(ctx context.Context, t reconcile.Target, l *line) {
+func (d *Desk) read(ctx context.Context, m machine, l *line) {
 	for {
-		open, err := d.connect(ctx, t, Serial, l.tell)
+		open, err := d.connect(ctx, m, Serial, l.tell)
 		if err != nil {
 			return
 		}
 		_ = l.tell(Status{Open: true})
 		soonest := time.After(firstRetry)
-		d.carry(ctx, t, open, l.keys, l.add)
+		d.carry(ctx, m.Target, open, l.keys, l.add)
 		_ = l.tell(Status{Text: "Reconnecting…"})
 		select {
 		case <-soonest:
@@ -153,8 +151,8 @@ func (l *line) press(ctx context.Context, typed []byte) {
 	}
 }
 
-func (d *Desk) serial(ctx context.Context, t reconcile.Target, v Viewer) error {
-	l, leave := d.join(t)
+func (d *Desk) serial(ctx context.Context, m machine, v Viewer) error {
+	l, leave := d.join(m)
 	defer leave()
 	ctx, cancel := context.WithCancel(ctx)
 	var typist sync.WaitGroup
