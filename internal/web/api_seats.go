@@ -122,12 +122,13 @@ func whoAmI(c caller, _ *struct{}) (apiMe, error) {
 	return me, nil
 }
 
-// podFor keeps the reconciler's own words from a student, since they name hosts and other labs.
+// podFor keeps from a student the host's name, and the reconciler's own words, which name hosts and other labs.
 func podFor(role portal.Role, pod portal.Pod) portal.Pod {
 	if role >= portal.Staff {
 		return pod
 	}
 	const withheld = "the lab's staff can see why"
+	pod.Host = ""
 	if len(pod.Problems) > 0 {
 		pod.Problems = []reconcile.Hold{{Reason: withheld}}
 	}
@@ -136,7 +137,7 @@ func podFor(role portal.Role, pod portal.Pod) portal.Pod {
 	}
 	if pod.Place != nil {
 		place := *pod.Place
-		place.Reason, place.Refusal, pod.Place = "waiting for room", nil, &place
+		place.Host, place.Reason, place.Refusal, pod.Place = "", "waiting for room", nil, &place
 	}
 	pod.Machines = slices.Clone(pod.Machines)
 	for i := range pod.Machines {
@@ -180,8 +181,12 @@ func (a *api) events(c caller, in *eventsQuery) (apiEvents, error) {
 	}
 	events, err := a.Portal.Events(about, in.Since, in.Limit)
 	for i, e := range events {
+		if c.Role >= portal.Staff {
+			break
+		}
+		events[i].Host = ""
 		// Other details quote the hosts' errors, with their paths and addresses.
-		if c.Role < portal.Staff && e.Kind != store.Asked {
+		if e.Kind != store.Asked {
 			events[i].Detail = ""
 		}
 	}

@@ -216,6 +216,12 @@ func TestAPIShowsEachRoleItsOwn(t *testing.T) {
 		}
 	}
 
+	for _, target := range []string{"/api/me", secondSeat, secondSeat + "/events"} {
+		if _, text := student.send("GET "+target, "", 200); bytes.Contains(text, []byte(`"h1"`)) {
+			t.Errorf("%s names a host to a student: %s", target, text)
+		}
+	}
+
 	_, metrics := admin.send("GET /metrics", "", 200)
 	for _, line := range []string{
 		`vclab_machines{lab="net",state="ready"} 1`, `vclab_machines{lab="net",state="stuck"} 0`, `vclab_seats_queued{lab="net"} 1`,

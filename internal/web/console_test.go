@@ -4,9 +4,14 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
+	"weak"
+
+	"github.com/coder/websocket"
 
 	"vclab/internal/portal"
 	"vclab/internal/portal/portaltest"
@@ -49,5 +54,23 @@ func TestModulesAreLinkedOnceEachAndFromTheirOwnFolderOnly(t *testing.T) {
 	}
 	if _, err := linkModules(dir, "lib/stray.js"); err == nil {
 		t.Error("a module from outside the folder was linked")
+	}
+}
+
+func TestAConsoleKeepsNoOldBoardAlive(t *testing.T) {
+	t.Parallel()
+	s := readySite(t, twoSeats)
+	options := &websocket.DialOptions{HTTPClient: s.client(seatOwner)}
+	before := weak.Make(s.Board())
+	conn, _, err := websocket.Dial(t.Context(), s.URL+"/labs/a/seats/s1/machines/main/screen/socket", options) //nolint:bodyclose // Dial does
+	s.must(err)
+	defer func() { _ = conn.CloseNow() }()
+	after := weak.Make(s.Board())
+	s.Write(twoSeats + "staff = [\"ta\"]\n")
+	s.Reload()
+	for began := time.Now(); before.Value() != nil || after.Value() != nil; runtime.GC() {
+		if time.Sleep(50 * time.Millisecond); time.Since(began) > 10*time.Second {
+			t.Fatal("the Board on which it was opened is still held")
+		}
 	}
 }

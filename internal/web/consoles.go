@@ -108,13 +108,12 @@ func (s *Server) screenshot(desk *console.Desk) http.HandlerFunc {
 	}
 }
 
-// consolePatience is how long a browser has to take a message or answer a ping, and the time between pings.
-const consolePatience = 20 * time.Second
-
 // consoleSocket sends each console.Status as JSON in a text message. The console's own bytes go both ways in binary ones.
 func (s *Server) consoleSocket(desk *console.Desk, kind console.Kind) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		c := callerOf(r.Context())
+		// Only these outlast the opening, so that the socket keeps no Board alive.
+		c := takeCaller(r.Context())
+		target, who, role := c.machineTarget(), c.Signature(), c.Role
 		socket, err := websocket.Accept(w, r, nil)
 		if err != nil {
 			return // Accept has answered
@@ -133,20 +132,15 @@ func (s *Server) consoleSocket(desk *console.Desk, kind console.Kind) http.Handl
 			defer cancel()
 			pingViewer(ctx, socket)
 		})
-		send := func(as websocket.MessageType, message []byte) error {
-			ctx, cancel := context.WithTimeout(ctx, consolePatience)
-			defer cancel()
-			return socket.Write(ctx, as, message)
-		}
 		tell := func(status console.Status) error {
-			if c.Role < portal.Staff {
+			if role < portal.Staff {
 				status.Fault = ""
 			}
 			message, _ := json.Marshal(status) // it holds nothing that can fail
-			return send(websocket.MessageText, message)
+			return sendMessage(ctx, socket, websocket.MessageText, message)
 		}
-		show := func(output []byte) error { return send(websocket.MessageBinary, output) }
-		err = desk.Visit(ctx, c.machineTarget(), kind, console.Viewer{Who: c.Signature(), Tell: tell, Show: show, Keys: keys})
+		show := func(output []byte) error { return sendMessage(ctx, socket, websocket.MessageBinary, output) }
+		err = desk.Visit(ctx, target, kind, console.Viewer{Who: who, Tell: tell, Show: show, Keys: keys})
 		switch {
 		case errors.Is(err, console.ErrTooMany):
 			_ = tell(console.Status{Text: fmt.Sprintf("You have %d consoles open. This one opens when you close another.", console.PerPerson)})
@@ -177,9 +171,9 @@ func pingViewer(ctx context.Context, socket *websocket.Conn) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(consolePatience):
+		case <-time.After(socketPatience):
 		}
-		bounded, cancel := context.WithTimeout(ctx, consolePatience)
+		bounded, cancel := context.WithTimeout(ctx, socketPatience)
 		err = socket.Ping(bounded)
 		cancel()
 	}

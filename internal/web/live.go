@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/coder/websocket"
@@ -14,12 +13,8 @@ import (
 	"vclab/internal/portal"
 )
 
-const (
-	// heartbeat keeps proxies from closing a quiet socket. static/live.js takes a longer silence for a lost one.
-	heartbeat = 25 * time.Second
-	// sendLimit is how long a viewer may take to accept an update.
-	sendLimit = 15 * time.Second
-)
+// heartbeat keeps proxies from closing a quiet socket. static/live.js takes a longer silence for a lost one.
+const heartbeat = 25 * time.Second
 
 // livePage is a page that keeps itself up to date. Its "main" has an element with the id "live" around the template of that name.
 type livePage[T any] struct {
@@ -50,9 +45,7 @@ func (p livePage[T]) serve(s *Server, w http.ResponseWriter, r *http.Request) {
 // follow sends the "live" template whenever it comes out differently, and an empty message as a heartbeat.
 func (p livePage[T]) follow(s *Server, w http.ResponseWriter, r *http.Request) {
 	c, query := takeCaller(r.Context()), r.URL.Query()
-	// A proxy may not pass on the name by which the browser knows this site.
-	_, public, _ := strings.Cut(c.Board.Site.Serve.URL, "://")
-	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OriginPatterns: strings.Fields(public)})
+	conn, err := websocket.Accept(w, r, nil)
 	if err != nil {
 		return // it has answered
 	}
@@ -68,7 +61,7 @@ func (p livePage[T]) follow(s *Server, w http.ResponseWriter, r *http.Request) {
 				return
 			}
 			sum := sha256.Sum256(html.Bytes())
-			if sum != sent && !sendUpdate(ctx, conn, html.Bytes()) {
+			if sum != sent && sendMessage(ctx, conn, websocket.MessageText, html.Bytes()) != nil {
 				return
 			}
 			sent = sum
@@ -91,17 +84,11 @@ func awaitBoard(ctx context.Context, conn *websocket.Conn, stale <-chan struct{}
 		case <-stale:
 			return ctx.Err() == nil
 		case <-beat:
-			if !sendUpdate(ctx, conn, nil) {
+			if sendMessage(ctx, conn, websocket.MessageText, nil) != nil {
 				return false
 			}
 		}
 	}
-}
-
-func sendUpdate(ctx context.Context, conn *websocket.Conn, message []byte) bool {
-	ctx, cancel := context.WithTimeout(ctx, sendLimit)
-	defer cancel()
-	return conn.Write(ctx, websocket.MessageText, message) == nil
 }
 
 // moveTo looks the caller up in a newer Board. It is false if their lab or seat has gone, or their role is less:

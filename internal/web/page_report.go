@@ -10,7 +10,6 @@ import (
 
 	"vclab/internal/portal"
 	"vclab/internal/report"
-	"vclab/internal/store"
 )
 
 const (
@@ -44,25 +43,14 @@ type reportCache struct {
 func (rc *reportCache) get(p *portal.Portal, days int) (*drawnReport, error) {
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
-	b, now := p.Board(), p.Controller.Now()
-	if d := rc.byDays[days]; d != nil && now.Sub(d.Until) < reportLife {
+	if d := rc.byDays[days]; d != nil && p.Controller.Now().Sub(d.Until) < reportLife {
 		return d, nil
 	}
-	// A connection of its own keeps a long read out of the reconciler's way.
-	st, err := store.Open(p.Dir)
+	r, err := p.Report(time.Duration(days) * 24 * time.Hour)
 	if err != nil {
 		return nil, err
 	}
-	defer st.Close()
-	scope := report.Scope{Site: b.Site.Name, Zone: b.Zone, Period: report.Period{Since: now.AddDate(0, 0, -days), Until: now}, IdleWatts: map[string]float64{}}
-	history, err := st.History(scope.Period)
-	if err != nil {
-		return nil, err
-	}
-	for _, h := range b.Site.Hosts {
-		scope.Hosts, scope.IdleWatts[h.Name] = append(scope.Hosts, h.Name), h.IdleWatts
-	}
-	rc.byDays[days] = drawReport(report.New(history, scope))
+	rc.byDays[days] = drawReport(r)
 	return rc.byDays[days], nil
 }
 

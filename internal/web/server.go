@@ -21,7 +21,9 @@ import (
 
 // Handler returns all the routes, each behind its guard.
 func (s *Server) Handler() http.Handler {
-	s.Limits = cmp.Or(s.Limits, DefaultLimits())
+	if s.Limits == (Limits{}) {
+		s.Limits = DefaultLimits()
+	}
 	mux := http.NewServeMux()
 	for _, rt := range s.routes() {
 		mux.Handle(rt.pattern, s.measured(rt.pattern, s.guard(rt)))
