@@ -70,12 +70,14 @@ const (
 
 // AddPractice adds to lab.toml the lab practice, whose students start their own machines.
 func (s *Site) AddPractice() error {
-	practice := fmt.Sprintf(`
+	// The first line ends intro's table, so that the tutor has a wall of running screens to look at.
+	practice := fmt.Sprintf(`staff    = [%[2]q]
+
 [labs.practice]
 image    = "tiny"
 memory   = "128MiB"
-seats    = [%q]
-staff    = [%q]
+seats    = [%[1]q]
+staff    = [%[2]q]
 start    = "on-request"
 networks = []
 shutdown_timeout = "10s"

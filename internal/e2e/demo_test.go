@@ -133,7 +133,9 @@ func (d *demo) tryPortal() {
 	student.do("GET", "/api/admin/hosts", 403)
 	student.do("POST", seat+"/start", 202)
 	student.awaitReady(seat)
-	open("Staff").do("GET", "/api/labs/practice", 200)
+	tutor := open("Staff")
+	tutor.do("GET", "/api/labs/practice", 200)
+	tutor.do("GET", "/labs/intro/seats/1/machines/main/screen.png", 200)
 	open("Admin").do("GET", "/api/admin/hosts", 200)
 	d.note(d.cmd.Process.Pid)
 }
