@@ -14,9 +14,10 @@ import (
 	"vclab/inventory"
 )
 
-func (s site) staff(seat string, r portal.Request) {
+// staff makes a tutor's request for seat s1.
+func (s site) staff(r portal.Request) {
 	s.t.Helper()
-	r.Lab, r.Seat = "a", seat
+	r.Lab, r.Seat = "a", "s1"
 	if err := s.Do(portal.Person{ID: "ta"}, r); err != nil {
 		s.t.Fatal(err)
 	}
@@ -26,9 +27,9 @@ func (s site) staff(seat string, r portal.Request) {
 func TestStaffsStartOpensAPodThatRunsOnRequest(t *testing.T) {
 	served(t, class("a", onRequest+short), func(s site) {
 		s.granted("s1", start)
-		s.staff("s1", stop)
+		s.staff(stop)
 		s.refused("s1", start, "staff have stopped")
-		s.staff("s1", start)
+		s.staff(start)
 		s.granted("s1", extend)
 		s.pass(time.Hour)
 		s.granted("s1", start)
@@ -41,7 +42,7 @@ func TestBookingDoesNotUndoAStopOfTheStaffs(t *testing.T) {
 			s.granted(seat, start)
 			s.granted(seat, book(20*time.Minute, time.Hour))
 		}
-		s.staff("s1", stop)
+		s.staff(stop)
 		s.granted("s2", stop)
 		s.pass(20 * time.Minute)
 		s.expect("s1", reconcile.StateStopped)
@@ -55,7 +56,7 @@ func TestResetsCannotBePiledUpBehindOtherRequests(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer lock.Release()
+		defer func() { _ = lock.Release() }()
 		s.granted("s1", reset)
 		s.granted("s1", stop)
 		s.refused("s1", reset, "being changed")
@@ -96,7 +97,7 @@ func TestOneSeatCannotKeepTheReconcilerBusy(t *testing.T) {
 		}
 		s.refused("s1", start, "too many requests")
 		s.granted("s2", start)
-		s.staff("s1", start)
+		s.staff(start)
 		s.pass(30 * time.Second)
 		s.granted("s1", stop)
 	})
