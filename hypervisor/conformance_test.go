@@ -148,6 +148,7 @@ func conform(t *testing.T, s subject) {
 	t.Run("DiskIsAdoptedNeverReplaced", s.disks)
 	t.Run("StampSurvivesAnyText", s.stamps)
 	t.Run("ForeignDomainIsCountedAndUntouched", s.foreign)
+	t.Run("LaterReleasesDomainIsUntouched", s.later)
 	if s.offers.Networks {
 		t.Run("NetworksConverge", s.networks)
 	} else {
@@ -283,7 +284,7 @@ func (s subject) stamps(t *testing.T) {
 	if diff := cmp.Diff(want, domain(t, s, m.Domain)); diff != "" {
 		t.Error(diff)
 	}
-	m.Stamp.Version, m.Stamp.Retired = inventory.StampVersion+1, time.Now()
+	m.Stamp.Revision, m.Stamp.Retired = m.Stamp.Revision+1, time.Now()
 	must(t, s.Restamp(ctx, m.Stamp))
 	want.CPUs, want.Memory = 0, 0
 	if diff := cmp.Diff([]inventory.Domain{want}, observe(t, s, hypervisor.Query{}).Domains); diff != "" {
@@ -332,6 +333,24 @@ func (s subject) foreign(t *testing.T) {
 	}
 	want := inventory.Domain{Name: m.Domain, UUID: m.UUID, Power: inventory.Off, CPUs: 2, Memory: 64 * inventory.MiB}
 	if diff := cmp.Diff(want, domain(t, s, m.Domain)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func (s subject) later(t *testing.T) {
+	ctx, m := t.Context(), tiny("later")
+	later := m
+	later.Stamp.Version++
+	must(t, s.Define(ctx, later))
+	before := domain(t, s, m.Domain)
+	errs := s.touch(ctx, m)
+	errs["Undefine"], errs["Define"] = s.Undefine(ctx, m.UUID), s.Define(ctx, m)
+	for call, err := range errs {
+		if err == nil || !strings.Contains(err.Error(), "upgrade vclab") {
+			t.Errorf("%s returned %v", call, err)
+		}
+	}
+	if diff := cmp.Diff(before, domain(t, s, m.Domain)); diff != "" {
 		t.Error(diff)
 	}
 }

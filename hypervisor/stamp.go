@@ -54,13 +54,26 @@ func stampXML(s inventory.Stamp, qualified bool) (string, error) {
 func parseStamp(text string) *inventory.Stamp {
 	var e stampElement
 	if xml.Unmarshal([]byte(text), &e) != nil {
-		return nil
+		return parseLaterStamp(text)
 	}
 	retired, _ := time.Parse(time.RFC3339Nano, e.Retired) // absent unless retired
 	return &inventory.Stamp{
 		Version: e.Version, Site: e.Site, UUID: e.UUID, Lab: e.Lab, Seat: e.Seat, Machine: e.Machine, Retired: retired,
 		Revision: e.Revision, Record: e.Record,
 	}
+}
+
+// parseLaterStamp reads only what every version has. A later one's other attributes may be anything.
+func parseLaterStamp(text string) *inventory.Stamp {
+	var e struct {
+		Version int    `xml:"version,attr"`
+		Site    string `xml:"site,attr"`
+		UUID    string `xml:"uuid,attr"`
+	}
+	if xml.Unmarshal([]byte(text), &e) != nil || e.Version <= inventory.StampVersion {
+		return nil
+	}
+	return &inventory.Stamp{Version: e.Version, Site: e.Site, UUID: e.UUID}
 }
 
 // stamp prefers the stored definition: a domain resumed from saved memory runs
@@ -108,6 +121,9 @@ func (h *Host) checkOurs(c *conn, d libvirt.Domain) error {
 	}
 	if !(inventory.Domain{UUID: uuidString(d.UUID), Stamp: stamp}).Of(h.config.Site) {
 		return fmt.Errorf("domain %s was %w", d.Name, ErrNotOurs)
+	}
+	if err := stamp.Check(); err != nil {
+		return fmt.Errorf("domain %s: %w", d.Name, err)
 	}
 	return nil
 }

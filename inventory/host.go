@@ -1,6 +1,9 @@
 package inventory
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Host is what one host said of itself at one moment.
 type Host struct {
@@ -146,6 +149,14 @@ type Stamp struct {
 	// Record is the pod's entry in the ledger, without secrets, so that a lost
 	// ledger can be rebuilt from the hosts.
 	Record string `json:"-"`
+}
+
+// Check refuses a stamp that a later release wrote. Nothing may be done to its domain.
+func (s *Stamp) Check() error {
+	if s.Version > StampVersion {
+		return fmt.Errorf("its metadata is version %d, and this vclab knows %d at most: upgrade vclab", s.Version, StampVersion)
+	}
+	return nil
 }
 
 // Load is a reading of a host's processor counters. The difference between two

@@ -115,8 +115,14 @@ func (h *Host) listDomains() []Domain {
 
 // checkOurs accepts nil, which is nobody's.
 func (h *Host) checkOurs(d *Domain) error {
-	if d != nil && !d.Of(h.site) {
+	if d == nil {
+		return nil
+	}
+	if !d.Of(h.site) {
 		return fmt.Errorf("domain %s was %w", d.Name, hypervisor.ErrNotOurs)
+	}
+	if err := d.Stamp.Check(); err != nil {
+		return fmt.Errorf("domain %s: %w", d.Name, err)
 	}
 	return nil
 }

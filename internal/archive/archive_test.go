@@ -37,7 +37,7 @@ var noon = time.Date(2027, 3, 26, 12, 0, 0, 0, time.UTC)
 
 // put writes an archive of a seat of the lab intro.
 func put(t testing.TB, dir, seat string, disk []byte, machines ...string) *Archive {
-	d, err := newDraft(filepath.Join(dir, "intro", seat), Manifest{Format: format, Lab: "intro", Seat: seat, Taken: noon}, nil)
+	d, err := newDraft(filepath.Join(dir, "intro", seat), Manifest{Format: Format, Lab: "intro", Seat: seat, Taken: noon}, nil)
 	must(t, err)
 	for _, name := range machines {
 		f, err := d.add(context.Background(), name+".qcow2", bytes.NewReader(disk))

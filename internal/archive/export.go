@@ -221,7 +221,7 @@ func (x *export) write(ctx context.Context) (a *Archive, err error) {
 	if !changed {
 		return x.previous, nil
 	}
-	d, err := newDraft(x.seatDir(), Manifest{Format: format, Lab: x.Lab, Seat: x.Seat, Taken: machines[0].Still.Disks[0].Retired, Loan: x.Pod.Loan}, x.previous)
+	d, err := newDraft(x.seatDir(), Manifest{Format: Format, Lab: x.Lab, Seat: x.Seat, Taken: machines[0].Still.Disks[0].Retired, Loan: x.Pod.Loan}, x.previous)
 	if err != nil {
 		return nil, err
 	}

@@ -20,8 +20,8 @@ import (
 const (
 	manifestName = "manifest.json"
 	sumsName     = "SHA256SUMS"
-	// format is the version of the layout and of Manifest's tags, which every later release reads.
-	format = 1
+	// Format is the version of the layout and of Manifest's tags, which every later release reads.
+	Format = 1
 
 	maxManifest = inventory.MiB
 	maxMachines = 64
@@ -133,8 +133,8 @@ func parse(r io.Reader) (m Manifest, err error) {
 	switch {
 	case m.Format < 1:
 		return m, errors.New("it is not the manifest of one of vclab's archives")
-	case m.Format > format:
-		return m, fmt.Errorf("its format is version %d, and this vclab knows %d at most: upgrade vclab", m.Format, format)
+	case m.Format > Format:
+		return m, fmt.Errorf("its format is version %d, and this vclab knows %d at most: upgrade vclab", m.Format, Format)
 	case len(m.Machines) == 0 || len(m.Machines) > maxMachines:
 		return m, fmt.Errorf("it has %d machines, and must have from 1 to %d", len(m.Machines), maxMachines)
 	}

@@ -132,7 +132,7 @@ func (pl *planner) tend(p *Pod) {
 			pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: "left as it is until its host's state is known"})
 		}
 	case pl.overtaken[p.ID]:
-		pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: "left as it is until the state file is up to date"})
+		pl.hold(Hold{Target: p.Target(), Host: p.Host, Reason: "left as it is until this controller is up to date"})
 	case pl.labs[p.Lab] == nil && pl.unsure(p.Lab):
 		// After a recovery there is no accepted spec to fall back on.
 		pl.leaveOpen(p.Target())

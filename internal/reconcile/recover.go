@@ -117,8 +117,8 @@ var errUnmarked = errors.New("its pool has no marker, so it is not the storage t
 
 // readStamp returns the pod, with one machine, that a domain was last stamped with.
 func readStamp(d inventory.Domain, host inventory.Host) (p Pod, err error) {
-	if d.Stamp.Version > inventory.StampVersion {
-		return p, fmt.Errorf("its metadata is version %d, and this vclab knows %d at most: upgrade vclab", d.Stamp.Version, inventory.StampVersion)
+	if err := d.Stamp.Check(); err != nil {
+		return p, err
 	}
 	if err := json.Unmarshal([]byte(d.Stamp.Record), &p); err != nil || p.ID == "" || len(p.Machines) != 1 || p.Machines[0].UUID != d.UUID {
 		return p, errors.New("its metadata is damaged; undefine it with virsh, which keeps its disk, and its seat is then held")

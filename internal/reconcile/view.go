@@ -150,13 +150,17 @@ func (v *view) weigh(h *hostView, seen inventory.Host, daemons map[string]string
 		// A daemon that dies as it drops a finished migration resumes the old copy when it restarts. That is nobody's work.
 		case p != nil && p.Host != h.Name && (!p.expects(h.Name, d.UUID) || d.Power == inventory.Running && d.Reason != inventory.Reverted && !p.doomed(h.Name)):
 			v.twins[p.ID] = h.Name
+		case d.Of(v.site) && d.Stamp.Check() != nil:
+			v.noteNewer(h.Name, d)
 		case p == nil && d.Of(v.site):
 			v.noteOutdated(h.Name, d.Name+" is this site's, but the state file does not know it")
 		}
 	}
 	for _, d := range v.Surveys[h.Name].Domains {
 		p := v.known[d.UUID]
-		if p != nil && !v.Busy[p.ID] && d.Of(v.site) && slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.UUID == d.UUID && m.Revision < d.Stamp.Revision }) {
+		if d.Of(v.site) && d.Stamp.Check() != nil {
+			v.noteNewer(h.Name, d)
+		} else if p != nil && !v.Busy[p.ID] && d.Of(v.site) && slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.UUID == d.UUID && m.Revision < d.Stamp.Revision }) {
 			v.overtaken[p.ID] = true
 			v.noteOutdated(h.Name, d.Name+" has changed since the state file was written")
 		}
@@ -169,6 +173,17 @@ func (v *view) noteOutdated(host, domain string) {
 			Host: host, Reason: "domain " + domain + "; nothing will be created",
 			Remedy: "put the latest state folder back, or bring this one up to date with vclab recover",
 		}
+	}
+}
+
+// noteNewer outranks noteOutdated, whose remedy this release could not carry out.
+func (v *view) noteNewer(host string, d inventory.Domain) {
+	if p := v.known[d.UUID]; p != nil {
+		v.overtaken[p.ID] = true
+	}
+	v.outdated = &Hold{
+		Host: host, Reason: fmt.Sprintf("domain %s is left as it is, and nothing will be created; %v", d.Name, d.Stamp.Check()),
+		Remedy: "install the release that last ran this site, or a later one",
 	}
 }
 

@@ -4,9 +4,7 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
-	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,13 +13,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the database/sql driver
 )
-
-//go:embed migrations/*.sql
-var migrations embed.FS
 
 // Store is an open state file. It is safe for concurrent use.
 type Store struct {
@@ -36,12 +29,13 @@ func Create(dir string) (*Store, error) {
 		return nil, fmt.Errorf("make the state folder: %w", err)
 	}
 	path := filepath.Join(dir, "state.db")
-	f, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, fmt.Errorf("open the state file: %w", err)
+	// Only a new file is opened here: closing one drops every lock that SQLite holds on it in this process.
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err == nil {
+		err = f.Close()
 	}
-	if err := f.Close(); err != nil {
-		return nil, err
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("open the state file: %w", err)
 	}
 	return open(path)
 }
@@ -64,7 +58,10 @@ func open(path string) (*Store, error) {
 	const options = "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)"
 	dsn := "file::memory:?" + options
 	if path != "" {
-		dsn = (&url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: options}).String()
+		if err := checkLogged(path); err != nil {
+			return nil, fmt.Errorf("open state file %s: %w", path, err)
+		}
+		dsn = fileDSN(path, options)
 	}
 	db, err := sql.Open("sqlite", dsn)
 	if err != nil {
@@ -78,45 +75,8 @@ func open(path string) (*Store, error) {
 	return s, nil
 }
 
-func (s *Store) migrate() error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, s.db, files)
-	if err != nil {
-		return err
-	}
-	var have int
-	if err := s.db.QueryRow("PRAGMA user_version").Scan(&have); err != nil {
-		return err
-	}
-	want := len(provider.ListSources())
-	if have == want {
-		return nil
-	}
-	if have > want {
-		return fmt.Errorf("its format is version %d, and this vclab knows %d at most: upgrade vclab", have, want)
-	}
-	if s.path != "" {
-		// Two commands may find the same old file at the same moment.
-		lock := flock.New(s.path + ".upgrade")
-		if err := lock.Lock(); err != nil {
-			return err
-		}
-		defer lock.Close()
-	}
-	if _, err := s.db.Exec("PRAGMA journal_mode = WAL"); err != nil {
-		return err
-	}
-	if _, err := provider.Up(context.Background()); err != nil {
-		return err
-	}
-	if _, err := s.db.Exec("UPDATE controller SET secret = ? WHERE secret = ''", rand.Text()); err != nil {
-		return err
-	}
-	_, err = s.db.Exec(fmt.Sprintf("PRAGMA user_version = %d", want))
-	return err
+func fileDSN(path, options string) string {
+	return (&url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: options}).String()
 }
 
 // Revision returns a number that changes whenever the file is written through another Store.
@@ -150,6 +110,10 @@ func (s *Store) transact(options *sql.TxOptions, do func(*sql.Tx) error) error {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // it fails after a commit, and otherwise do's error is the one to report
+	// A later release may upgrade the file under a serve that is still running.
+	if _, err := formatOf(tx.QueryRow(askFormat)); err != nil {
+		return err
+	}
 	if err := do(tx); err != nil {
 		return err
 	}

@@ -1,10 +1,8 @@
 package store_test
 
 import (
-	"database/sql"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -73,19 +71,6 @@ func TestSimultaneousFirstRunsShareOneIdentity(t *testing.T) {
 		if id != identities[0] || len(id) < 40 {
 			t.Fatalf("the identities are %q", identities)
 		}
-	}
-}
-
-func TestNewerFormatIsRefused(t *testing.T) {
-	dir := t.TempDir()
-	create(t, dir)
-	db, err := sql.Open("sqlite", filepath.Join(dir, "state.db"))
-	must(t, err)
-	defer db.Close()
-	_, err = db.Exec("PRAGMA user_version = 99")
-	must(t, err)
-	if _, err := store.Open(dir); err == nil || !strings.Contains(err.Error(), "upgrade vclab") {
-		t.Errorf("got %v", err)
 	}
 }
 

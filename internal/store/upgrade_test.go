@@ -13,17 +13,25 @@ import (
 	"vclab/internal/store"
 )
 
+// loaded makes in dir the state file that an earlier release wrote.
+func loaded(t *testing.T, name, dir string) *sql.DB {
+	t.Helper()
+	dump, err := os.ReadFile(filepath.Join("testdata", name))
+	if err != nil {
+		t.Fatalf("%v; docs/architecture.md says how to add a fixture", err)
+	}
+	db, err := sql.Open("sqlite", filepath.Join(dir, "state.db"))
+	must(t, err)
+	t.Cleanup(func() { db.Close() })
+	_, err = db.Exec(string(dump))
+	must(t, err)
+	return db
+}
+
 // released opens a state file that an earlier release wrote.
 func released(t *testing.T, name string) *store.Store {
 	dir := t.TempDir()
-	dump, err := os.ReadFile(filepath.Join("testdata", name))
-	must(t, err)
-	db, err := sql.Open("sqlite", filepath.Join(dir, "state.db"))
-	must(t, err)
-	_, err = db.Exec(string(dump))
-	must(t, err)
-	must(t, db.Close())
-
+	must(t, loaded(t, name, dir).Close())
 	s, err := store.Open(dir)
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
