@@ -71,6 +71,9 @@ func (a *app) load() (lab.Spec, error) {
 
 func (a *app) openWith(open func(dir string) (*store.Store, error)) (*site, error) {
 	dir := lab.StateDir(a.config)
+	if err := checkOwner(dir); err != nil {
+		return nil, err
+	}
 	st, err := open(dir)
 	if err != nil {
 		return nil, err

@@ -109,7 +109,7 @@ Exit codes: 0 done; 1 failed, or bad input; 3 partly done, or something is held;
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Begin", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.validateCommand())
+	group("Begin", a.demoCommand(), a.initCommand(), a.doctorCommand(), a.validateCommand(), a.versionCommand())
 	group("Converge", a.planCommand(), a.applyCommand(), a.serveCommand(), a.pauseCommand(), a.resumeCommand())
 	group("Look", a.inventoryCommand(), a.statusCommand(), a.explainCommand(), a.capacityCommand(), a.queueCommand(), a.eventsCommand(), a.reportCommand())
 	group("Act on LAB[/SEAT[/MACHINE]]", a.startCommand(), a.stopCommand(), a.extendCommand(), a.consoleCommand(), a.sshCommand(), a.accessCommand(), a.moveCommand())
@@ -117,5 +117,6 @@ Exit codes: 0 done; 1 failed, or bad input; 3 partly done, or something is held;
 	group("Hosts and images", a.hostCommand(), a.rebalanceCommand(), a.imageCommand())
 	group("Recover", a.trashCommand(), a.purgeCommand(), a.recoverCommand())
 	group("Measure", a.packCommand(), a.simulateCommand(), a.benchCommand())
+	a.completeNames(root)
 	return root
 }
