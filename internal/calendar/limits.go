@@ -3,7 +3,7 @@ package calendar
 // MaxFileSize is the most bytes that a calendar file may have.
 const MaxFileSize = 64 << 20
 
-// These limits are far above real use. docs/timetables.md states them.
+// These limits are far above real use. docs/limits.md states them.
 const (
 	maxSessions = 100_000
 	maxDays     = 31 // of one session

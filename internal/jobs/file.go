@@ -17,7 +17,7 @@ import (
 	"vclab/internal/tabular"
 )
 
-// The limits of a jobs file. docs/jobs.md states them.
+// The limits of a jobs file. docs/limits.md states them.
 const (
 	maxJobs     = 10_000
 	maxName     = 200

@@ -9,7 +9,7 @@ import (
 // MaxUserData is the most user_data that a lab may have.
 const MaxUserData = 256 * inventory.KiB
 
-// These limits are far above real use. docs/lab-toml.md states them.
+// These limits are far above real use. docs/limits.md states them.
 const (
 	maxFileSize = 4 * inventory.MiB
 	maxNesting  = 16

@@ -5,7 +5,7 @@ import "strings"
 // MaxFileSize is the most bytes that a roster may have.
 const MaxFileSize = 16 << 20
 
-// These limits are far above real use. docs/rosters.md states them.
+// These limits are far above real use. docs/limits.md states them.
 const (
 	maxRows     = 100_000
 	maxColumns  = 2_000

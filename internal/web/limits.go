@@ -13,7 +13,7 @@ import (
 	"vclab/internal/portal"
 )
 
-// Limits bound what clients may cost. docs/serve.md states the defaults.
+// Limits bound what clients may cost. docs/limits.md states the defaults.
 type Limits struct {
 	BodyBytes, HeaderBytes int
 	// These do not apply to a websocket once it is open.
