@@ -86,7 +86,6 @@ func TestOldBackupOfTheControllerIsRestoredAsTheManualSays(t *testing.T) {
 			"DATE", time.Now().Format(time.DateOnly),
 		).Replace(commandsIn(t, "backup.md", from, until)))
 	}
-	s.useBootSector()
 	s.setLab("intro", "seats = 1")
 	s.vclab("apply")
 	s.vclab("image", "capture", "intro/1", "--generalised")
