@@ -296,6 +296,7 @@ func TestDocumentAndHealthNeedNoSignIn(t *testing.T) {
 			t.Errorf("the document lacks %s", want)
 		}
 	}
+	wantRoutesInTheManual(t, document)
 	c.send("GET /api/me", "", 401)
 	c.send("GET /metrics", "", 401)
 }
