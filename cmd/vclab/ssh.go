@@ -90,9 +90,14 @@ func (g sshGuest) open(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("reach %s: %w; or use vclab console %[1]s", g.target(), err)
 	}
-	seen, err := host.Observe(ctx, hypervisor.Query{Known: func(string) bool { return true }})
+	seen, err := host.Observe(ctx, hypervisor.Query{Known: func(uuid string) bool { return uuid != g.machine.UUID }})
 	if err != nil {
 		return fmt.Errorf("reach %s on %s: %w", g.target(), g.pod.Host, err)
+	}
+	for _, d := range seen.Domains {
+		if d.Stamp != nil && d.Stamp.Check() != nil {
+			return fmt.Errorf("reach %s: %w", g.target(), d.Stamp.Check())
+		}
 	}
 	if !slices.ContainsFunc(seen.Domains, func(d inventory.Domain) bool { return d.UUID == g.machine.UUID && d.Power == inventory.Running }) {
 		return fmt.Errorf("%s is not running; start it with vclab start %[1]s", g.target())

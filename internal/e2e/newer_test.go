@@ -28,12 +28,12 @@ func TestNewerMetadataIsRefusedUntouched(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
 	s.useBootSector()
-	s.setLab("intro", "seats = 2", "networks = []")
+	s.setLab("intro", "seats = 2")
 	s.vclab("apply")
 	s.vclab("snapshot", "create", "intro/1", "week1")
 	s.vclab("snapshot", "delete", "intro/1", "week1")
 	s.vclab("stop", "intro", "--force")
-	s.setLab("intro", "seats = 1", "networks = []")
+	s.setLab("intro", "seats = 1")
 	s.vclab("apply")
 	live, retired := s.machine("intro/1/main"), s.machine("intro/2/main")
 	s.stampAsNewer(live)
@@ -47,11 +47,11 @@ func TestNewerMetadataIsRefusedUntouched(t *testing.T) {
 		}
 		p.says("upgrade vclab")
 	}
-	s.set("labs.intro", `image = "tiny"`, `memory = "160MiB"`, `seats = ["1", "3"]`, "networks = []")
+	s.set("labs.intro", `image = "tiny"`, `memory = "160MiB"`, `seats = ["1", "3"]`)
 	s.changesNothing(func() {
 		for _, use := range []string{
 			"plan", "apply", "doctor", "start intro/1", "reset intro/1 --force", "snapshot create intro/1 week2", "export intro backup",
-			"image capture intro/1 --generalised", "purge --older-than 0 --yes", "trash restore intro/2", "recover --yes",
+			"image capture intro/1 --generalised", "purge --older-than 0 --yes", "trash restore intro/2", "recover --yes", "ssh intro/1", "console intro/1",
 		} {
 			refused(strings.Fields(use)...)
 		}
