@@ -50,7 +50,7 @@ linters:
             - { pkg: github.com/digitalocean/go-libvirt, desc: only hypervisor speaks to libvirt }
             - { pkg: libvirt.org/go, desc: only hypervisor knows libvirt's XML }
         test-support:
-          files: ["$all", "!$test", "!**/hypervisor/hypervisortest/*.go", "!**/portaltest/*.go"]
+          files: ["$all", "!$test", "!**/hypervisor/hypervisortest/*.go", "!**/portaltest/*.go", "!**/bench.d/**/*.go"]
           deny:
             - { pkg: vclab/hypervisor/hypervisortest, desc: it is for tests only }
             - { pkg: vclab/internal/testbed, desc: it is for tests only }

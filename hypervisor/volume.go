@@ -45,6 +45,9 @@ func (p pool) find(name string) (volume, error) {
 		return volume{}, ignore(err, libvirt.ErrNoStorageVol)
 	}
 	_, _, length, err := p.StorageVolGetInfoFlags(ref, uint32(libvirt.StorageVolGetPhysical))
+	if unsupported(err) { // as by the test driver, whose volumes are no files
+		_, _, length, err = p.StorageVolGetInfo(ref)
+	}
 	if err != nil {
 		return volume{}, ignore(err, libvirt.ErrNoStorageVol)
 	}

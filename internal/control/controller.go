@@ -43,6 +43,8 @@ type Controller struct {
 	Unattended bool
 	// Prompted is set on an unattended run that some event called for, and that so says nothing of how often they come.
 	Prompted bool
+	// Acquainted, if set, says whether a caller that keeps the plans' surveys has one of a host. If not, it is surveyed.
+	Acquainted func(host string) bool
 	// Planned, if set, is shown each plan with what it was made from. It must copy what it keeps.
 	Planned func(*reconcile.Input, reconcile.Plan)
 	// Stay is how long Apply goes on giving batch pods their turns, once all else is done.

@@ -140,6 +140,8 @@ func (c *Controller) input(r reconcile.Records) reconcile.Input {
 func (c *Controller) look(ctx context.Context, f fleet, in *reconcile.Input, facts bool) {
 	q := query(&in.Records, facts)
 	for _, h := range inventory.Collect(ctx, f.names(), func(ctx context.Context, name string) (inventory.Host, error) {
+		q := q
+		q.Facts = facts && !in.Spared[name]
 		return c.glance(ctx, f[name], q, dormant(&in.Records, name))
 	}) {
 		in.See(h)

@@ -36,6 +36,9 @@ type run struct {
 	trials   map[string]*trial
 	spans    map[batch][]sched.Span
 	turns    int
+	// audits are as the run found them, and specHash that of the spec that it began with.
+	audits   map[string]reconcile.Audit
+	specHash string
 	// stale is whether anything has changed since the last plan.
 	stale   bool
 	plan    reconcile.Plan
@@ -92,13 +95,13 @@ func (c *Controller) Apply(ctx context.Context) (Outcome, error) {
 		return Outcome{}, err
 	}
 	if err = r.loop(ctx); err == nil {
-		err = r.learn()
+		err = cmp.Or(r.learn(), r.audit())
 	}
 	r.conclude()
 	return r.outcome, err
 }
 
-// begin accepts the spec and surveys every host, so that the first plan sees them all.
+// begin accepts the spec and looks at every host, so that the first plan sees them all.
 func (r *run) begin(ctx context.Context) error {
 	if err := r.reread(ctx); err != nil {
 		return err
@@ -106,7 +109,10 @@ func (r *run) begin(ctx context.Context) error {
 	if r.in.Site.Name == "" {
 		return r.outcome.Faults.File
 	}
-	r.site = r.in.Site.Name
+	r.site, r.specHash = r.in.Site.Name, r.in.SpecHash()
+	if err := r.spare(); err != nil {
+		return err
+	}
 	f := r.dial(r.in.Site)
 	for _, spec := range r.in.Site.Hosts {
 		r.stations[spec.Name] = newStation(spec, f[spec.Name])
@@ -128,7 +134,7 @@ func (r *run) begin(ctx context.Context) error {
 		}
 		return reconcile.Sample(r.in, last)
 	})
-	if err != nil || len(r.Scope) > 0 {
+	if err != nil || len(r.Scope)+len(r.in.Spared) > 0 {
 		return err
 	}
 	return r.rebalance()

@@ -60,6 +60,7 @@ func (r *run) measure(j *job) {
 
 // learn stores the run's measurements, from which later warm-ups are timed.
 func (r *run) learn() error {
+	var changed []reconcile.HostRecord
 	for i := range r.in.Hosts {
 		h, learnt := &r.in.Hosts[i], false
 		if rate := r.stations[h.Name].copyRate.Load(); rate > 0 {
@@ -72,10 +73,8 @@ func (r *run) learn() error {
 			}
 		}
 		if learnt {
-			if err := r.Store.PutHost(*h); err != nil {
-				return err
-			}
+			changed = append(changed, *h)
 		}
 	}
-	return nil
+	return r.Store.PutHost(changed...)
 }

@@ -3,11 +3,13 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"vclab/hypervisor"
 	"vclab/internal/reconcile"
 	"vclab/internal/seed"
 	"vclab/inventory"
@@ -61,7 +63,7 @@ func readPasswords(ctx context.Context, f fleet, pods []reconcile.Pod, surveys m
 		}
 		g.Go(func() error {
 			iso, err := f[p.Host].Seed(ctx, p.Machines[at].Seed, seed.MaxSize)
-			if err != nil {
+			if err != nil && !errors.Is(err, hypervisor.ErrUnsupported) {
 				return fmt.Errorf("host %s: read the seed of %s: %w", p.Host, p.Target(), err)
 			}
 			p.Password = seed.Password(iso)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"vclab/internal/lab"
 	"vclab/inventory"
 	"vclab/placement"
 )
@@ -13,7 +14,8 @@ import (
 // session is moved onto another or a host shrinks. Only the first for each host
 // and resource is told: the rest are mostly the same trouble a week later.
 func (pl *planner) forecast() {
-	if len(pl.Scope) > 0 || len(pl.Pods) == 0 || !pl.surveyed(pl.Site.Hosts...) {
+	audited := slices.DeleteFunc(slices.Clone(pl.Site.Hosts), func(h lab.Host) bool { return pl.Spared[h.Name] })
+	if len(pl.Scope) > 0 || len(pl.Pods) == 0 || len(audited) == 0 || !pl.surveyed(audited...) {
 		return
 	}
 	type trouble struct {

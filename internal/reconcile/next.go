@@ -63,6 +63,7 @@ func Next(in Input) Plan {
 	pl := newPlanner(in)
 	pl.plan.Holds = pl.siteHolds()
 	if pl.rival != nil {
+		pl.plan.Suspect = pl.suspects()
 		return pl.plan
 	}
 	pl.guardRetirement()
@@ -82,7 +83,8 @@ func Next(in Input) Plan {
 	pl.share(batch)
 	pl.chores()
 	pl.naps()
-	pl.plan.Survey = slices.Sorted(maps.Keys(pl.survey))
+	pl.vouch()
+	pl.plan.Survey, pl.plan.Suspect = slices.Sorted(maps.Keys(pl.survey)), pl.suspects()
 	pl.settle()
 	return pl.plan
 }

@@ -29,6 +29,8 @@ type Input struct {
 	Ended map[string]bool
 	// Alive has when each domain was last seen running, by UUID. It may be nil.
 	Alive map[string]time.Time
+	// Spared are the hosts that are not to be surveyed unless there is work on them.
+	Spared map[string]bool
 	// Scope, unless empty, limits the plan to these targets.
 	Scope []Target
 	// Unread are the labs whose images are still being read, and Invalid those
@@ -82,6 +84,8 @@ type Plan struct {
 	Notes []Hold
 	// Survey names hosts whose Facts are needed. The plan lacks what depends on them.
 	Survey []string
+	// Suspect has the hosts with which something is wrong.
+	Suspect map[string]bool
 	// Settled are the ids of intents that have been carried out.
 	Settled []int64
 }

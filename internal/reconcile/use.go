@@ -59,7 +59,7 @@ func Sample(in Input, last map[string]Meter) (map[string]Meter, map[string]Tally
 			m := &p.Machines[j]
 			d, before := domains[m.UUID], last[m.UUID]
 			running := d.Power == inventory.Running && m.Boot.Answered && d.Run == m.Boot.Run
-			if !in.Seen[p.Host].Answered && !before.At.IsZero() {
+			if (!in.Seen[p.Host].Answered || in.Spared[p.Host]) && !before.At.IsZero() {
 				meters[m.UUID] = before
 			}
 			if running {

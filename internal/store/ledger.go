@@ -172,9 +172,16 @@ func forgetHosts(tx *sql.Tx, r *reconcile.Records) error {
 	return dropIntents(tx, gone)
 }
 
-// PutHost stores a host's record.
-func (s *Store) PutHost(h reconcile.HostRecord) error {
-	return s.write(func(tx *sql.Tx) error { return putDoc(tx, "hosts", h.Name, h) })
+// PutHost stores the records of some hosts.
+func (s *Store) PutHost(hosts ...reconcile.HostRecord) error {
+	return s.write(func(tx *sql.Tx) error {
+		for _, h := range hosts {
+			if err := putDoc(tx, "hosts", h.Name, h); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // PutPods stores pods, the times of their latest boots and turns, and some events, all or

@@ -2,22 +2,19 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
-	"github.com/shirou/gopsutil/v3/process"
+	"vclab/internal/reconcile"
+	"vclab/scripts/bench.d/served"
 )
 
 const (
@@ -27,16 +24,14 @@ const (
 
 // site is a lab.toml whose hosts are reached through relays, and the vclab that serves it.
 type site struct {
-	vclab, dir string
-	hosts      string
+	served.Site
+	hosts string
 	// calls counts those to libvirt, as the relays see them.
-	calls  atomic.Int64
-	server *exec.Cmd
-	url    string
+	calls atomic.Int64
 }
 
 func (s *site) addHost(name, uri string) error {
-	socket := filepath.Join(s.dir, name+".sock")
+	socket := filepath.Join(s.Dir, name+".sock")
 	listener, err := net.Listen("unix", socket)
 	if err != nil {
 		return err
@@ -80,8 +75,8 @@ func (s *site) relay(client net.Conn, socket string) {
 	}
 }
 
-func seatOf(student int) (lab, seat string) {
-	return fmt.Sprint("lab", student/labSize), fmt.Sprintf("s%04d", student)
+func seatOf(student int) reconcile.Target {
+	return reconcile.Target{Lab: fmt.Sprint("lab", student/labSize), Seat: fmt.Sprintf("s%04d", student)}
 }
 
 // bootSector is a disk that prints READY and halts.
@@ -102,10 +97,8 @@ func (s *site) grow(students int) error {
 	for first := 0; first < students; first += labSize {
 		var seats []string
 		for i := first; i < min(first+labSize, students); i++ {
-			_, seat := seatOf(i)
-			seats = append(seats, `"`+seat+`"`)
+			seats = append(seats, `"`+seatOf(i).Seat+`"`)
 		}
-		lab, _ := seatOf(first)
 		text += fmt.Sprintf(`[labs.%s]
 image = "sector"
 memory = "64MiB"
@@ -113,47 +106,16 @@ seats = [%s]
 networks = []
 shutdown_timeout = "1s"
 timetable = { sessions = ["Mon 09:00-10:00"], from = 2020-01-06, until = 2020-01-06 }
-`, lab, strings.Join(seats, ", "))
+`, seatOf(first).Lab, strings.Join(seats, ", "))
 	}
-	err := errors.Join(os.WriteFile(filepath.Join(s.dir, "sector.raw"), bootSector(), 0o600), os.WriteFile(filepath.Join(s.dir, "lab.toml"), []byte(text), 0o600))
+	err := errors.Join(os.WriteFile(filepath.Join(s.Dir, "sector.raw"), bootSector(), 0o600), os.WriteFile(filepath.Join(s.Dir, "lab.toml"), []byte(text), 0o600))
 	if err != nil {
 		return err
 	}
-	if out, err := s.command("apply").CombinedOutput(); err != nil {
+	if out, err := s.Command("apply", "--deadline=1m").CombinedOutput(); err != nil {
 		return fmt.Errorf("apply: %w: %s", err, out)
 	}
 	return nil
-}
-
-func (s *site) command(args ...string) *exec.Cmd {
-	return exec.Command(s.vclab, append(args, "--deadline=1m", "-c", filepath.Join(s.dir, "lab.toml"))...)
-}
-
-var servedAt = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
-
-// serve starts a server, and waits until it has nothing to do.
-func (s *site) serve() error {
-	log, err := os.Create(filepath.Join(s.dir, "serve.log"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	s.server = s.command("serve", "--listen", "127.0.0.1:0")
-	s.server.Stdout, s.server.Stderr = log, log
-	if err := s.server.Start(); err != nil {
-		return err
-	}
-	var said []byte
-	for range 600 {
-		time.Sleep(100 * time.Millisecond)
-		said, _ = os.ReadFile(log.Name())
-		if s.url = string(servedAt.Find(said)); s.url != "" {
-			s.settle()
-			return nil
-		}
-	}
-	s.stop()
-	return fmt.Errorf("serve gave no address: %s", bytes.TrimSpace(said))
 }
 
 // settle waits until libvirt has had no call for a while.
@@ -161,33 +123,4 @@ func (s *site) settle() {
 	for last := int64(-1); last != s.calls.Load(); time.Sleep(2 * time.Second) {
 		last = s.calls.Load()
 	}
-}
-
-func (s *site) stop() {
-	_ = s.server.Process.Signal(syscall.SIGTERM)
-	_ = s.server.Wait()
-}
-
-// usage is what the server has used since it started.
-type usage struct {
-	calls     int64
-	processor time.Duration
-	peakMiB   int
-}
-
-func (s *site) usage() (usage, error) {
-	u := usage{calls: s.calls.Load()}
-	times, err := (&process.Process{Pid: int32(s.server.Process.Pid)}).Times()
-	if err != nil {
-		return u, err
-	}
-	u.processor = time.Duration((times.User + times.System) * float64(time.Second))
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.server.Process.Pid))
-	if err != nil {
-		return u, err
-	}
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(peak, &u.peakMiB)
-	u.peakMiB >>= 10
-	return u, err
 }

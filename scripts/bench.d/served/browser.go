@@ -1,4 +1,4 @@
-package main
+package served
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/cookiejar"
-	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,38 +15,40 @@ import (
 
 	"vclab/internal/auth"
 	"vclab/internal/portal"
+	"vclab/internal/reconcile"
 	"vclab/internal/store"
 )
 
-// browser is one person's, with connections of its own.
-type browser struct {
-	site   *site
+// Browser is one person's, with connections of its own.
+type Browser struct {
+	site   *Site
 	client *http.Client
-	// seat is the API's path to theirs.
-	seat string
+	// Path is the API's to their seat.
+	Path string
+	lab  string
 }
 
-// signIn returns a browser for each of so many students, and one for an admin.
-func (s *site) signIn(students int) ([]*browser, *browser, error) {
-	st, err := store.Open(filepath.Join(s.dir, "vclab-state"))
+// SignIn returns a browser for the student of each seat, and one for an admin.
+func (s *Site) SignIn(seats []reconcile.Target) ([]*Browser, *Browser, error) {
+	st, err := store.Open(s.State())
 	if err != nil {
 		return nil, nil, err
 	}
 	defer st.Close()
-	wanted, now := make([]auth.Credential, students+1), time.Now()
+	students := len(seats)
+	seats = append(slices.Clip(seats), reconcile.Target{Lab: seats[0].Lab, Seat: "admin"})
+	wanted, now := make([]auth.Credential, len(seats)), time.Now()
 	for i := range wanted {
-		_, seat := seatOf(i)
-		wanted[i] = auth.Credential{Kind: auth.Link, Person: portal.Person{ID: seat, Admin: i == students}, Issued: now, Expires: now.Add(time.Hour)}
+		wanted[i] = auth.Credential{Kind: auth.Link, Person: portal.Person{ID: seats[i].Seat, Admin: i == students}, Issued: now, Expires: now.Add(time.Hour)}
 	}
 	secrets, err := (&auth.Keeper{Store: st, Now: time.Now}).Issue(wanted, "bench")
 	if err != nil {
 		return nil, nil, err
 	}
-	var all []*browser
+	var all []*Browser
 	for i, secret := range secrets {
 		jar, _ := cookiejar.New(nil)
-		lab, seat := seatOf(i)
-		b := &browser{s, &http.Client{Jar: jar, Transport: &http.Transport{}}, "/api/labs/" + lab + "/seats/" + seat}
+		b := &Browser{s, &http.Client{Jar: jar, Transport: &http.Transport{}}, "/api/labs/" + seats[i].Lab + "/seats/" + seats[i].Seat, seats[i].Lab}
 		if err := b.open(secret); err != nil {
 			return nil, nil, err
 		}
@@ -56,12 +58,13 @@ func (s *site) signIn(students int) ([]*browser, *browser, error) {
 	return all[:students], all[students], nil
 }
 
-func (b *browser) open(secret string) error {
-	_, err := b.do("POST", "/signin", "link="+secret)
+func (b *Browser) open(secret string) error {
+	_, err := b.Do("POST", "/signin", "link="+secret)
 	return err
 }
 
-func (b *browser) do(method, path, body string) ([]byte, error) {
+// Do returns the body of an answer that is no error.
+func (b *Browser) Do(method, path, body string) ([]byte, error) {
 	r, err := http.NewRequest(method, b.site.url+path, strings.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -84,13 +87,13 @@ func (b *browser) do(method, path, body string) ([]byte, error) {
 	return text, err
 }
 
-// watch keeps the student's page open until ctx ends. Like a browser, it loads it again every so often, with a new websocket.
-func (b *browser) watch(ctx context.Context, first, every time.Duration, loads *samples) error {
+// Watch keeps the student's page open until ctx ends. Like a browser, it loads it again every so often, with a new websocket.
+func (b *Browser) Watch(ctx context.Context, first, every time.Duration, loads *Samples) error {
 	defer b.client.CloseIdleConnections()
 	// The first load is not timed.
-	for stay, timed := first, new(samples); ctx.Err() == nil; stay, timed = every, loads {
+	for stay, timed := first, new(Samples); ctx.Err() == nil; stay, timed = every, loads {
 		next := time.Now().Add(stay)
-		if err := timed.time(func() error { _, err := b.do("GET", "/", ""); return err }); err != nil {
+		if err := timed.Time(func() error { _, err := b.Do("GET", "/", ""); return err }); err != nil {
 			return err
 		}
 		if err := b.listen(ctx, next); err != nil {
@@ -100,7 +103,7 @@ func (b *browser) watch(ctx context.Context, first, every time.Duration, loads *
 	return nil
 }
 
-func (b *browser) listen(ctx context.Context, until time.Time) error {
+func (b *Browser) listen(ctx context.Context, until time.Time) error {
 	socket, _, err := websocket.Dial(context.WithoutCancel(ctx), b.site.url+"/live/", &websocket.DialOptions{ //nolint:bodyclose // Dial sees to it
 		HTTPClient: b.client, HTTPHeader: http.Header{"Origin": {b.site.url}},
 	})
@@ -120,10 +123,10 @@ func (b *browser) listen(ctx context.Context, until time.Time) error {
 	return fmt.Errorf("a page's websocket ended: %w", err)
 }
 
-// book takes a quarter of an hour of the coming days. Each slot is another, so that all of them fit.
-func (b *browser) book(slot int) (id int64, err error) {
+// Book takes a quarter of an hour of the coming days. Each slot is another, so that all of them fit.
+func (b *Browser) Book(slot int) (id int64, err error) {
 	from := time.Now().Truncate(time.Hour).Add(24*time.Hour + time.Duration(slot)*30*time.Minute)
-	text, err := b.do("POST", b.seat+"/bookings", fmt.Sprintf(`{"from": %q, "minutes": 15}`, from.Format(time.RFC3339)))
+	text, err := b.Do("POST", b.Path+"/bookings", fmt.Sprintf(`{"from": %q, "minutes": 15}`, from.Format(time.RFC3339)))
 	if err != nil {
 		return 0, err
 	}
@@ -134,7 +137,7 @@ func (b *browser) book(slot int) (id int64, err error) {
 	return pod.Bookings[len(pod.Bookings)-1].ID, nil
 }
 
-func (b *browser) cancel(id int64) error {
-	_, err := b.do("DELETE", fmt.Sprint(b.seat, "/bookings/", id), "")
+func (b *Browser) cancel(id int64) error {
+	_, err := b.Do("DELETE", fmt.Sprint(b.Path, "/bookings/", id), "")
 	return err
 }

@@ -1,0 +1,7 @@
+-- +goose Up
+-- The latest survey of each host that passed it.
+CREATE TABLE audits (
+    host TEXT PRIMARY KEY,
+    at   INTEGER NOT NULL,
+    spec TEXT NOT NULL -- hash
+) STRICT;
