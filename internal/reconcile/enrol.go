@@ -14,12 +14,13 @@ import (
 func (pl *planner) enrol() []*Task {
 	var tasks []*Task
 	orphans := sync.OnceValue(pl.orphans)
+	surveyed := sync.OnceValue(func() bool { return pl.surveyed(pl.Site.Hosts...) })
 	for i := range pl.Labs {
 		l := &pl.Labs[i]
 		for _, seat := range l.Seats {
 			switch target := (Target{Lab: l.Name, Seat: seat}); {
 			case pl.pods[target] != nil || !pl.attends(target) || !pl.mayGrow(target):
-			case pl.outdated != nil || slices.ContainsFunc(pl.lent[target], pl.unsettled) || pl.lookalikes[l.Name] || pl.Unread[l.Name] || pl.trusted == 0 || !pl.surveyed(pl.Site.Hosts...):
+			case pl.outdated != nil || slices.ContainsFunc(pl.lent[target], pl.unsettled) || pl.lookalikes[l.Name] || pl.Unread[l.Name] || pl.trusted == 0 || !surveyed():
 				pl.leaveOpen(target)
 			case pl.orphaned(l, seat, orphans()):
 			default:

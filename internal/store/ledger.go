@@ -184,19 +184,6 @@ func (s *Store) PutHost(hosts ...reconcile.HostRecord) error {
 	})
 }
 
-// PutPods stores pods, the times of their latest boots and turns, and some events, all or
-// none. A pod of which nothing is left is forgotten.
-func (s *Store) PutPods(pods []reconcile.Pod, events []Event) error {
-	return s.write(func(tx *sql.Tx) error {
-		for i := range pods {
-			if err := putPod(tx, &pods[i]); err != nil {
-				return err
-			}
-		}
-		return addEvents(tx, events)
-	})
-}
-
 func putPod(tx *sql.Tx, p *reconcile.Pod) error {
 	if p.Gone() {
 		_, err := tx.Exec("DELETE FROM pods WHERE id = ?1; DELETE FROM intents WHERE lab = ?2 AND seat = ?3", p.ID, p.Lab, p.Seat)

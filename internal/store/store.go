@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	_ "modernc.org/sqlite" // the database/sql driver
@@ -20,6 +21,11 @@ import (
 type Store struct {
 	db   *sql.DB
 	path string
+
+	// committing is full while somebody is writing entries.
+	committing chan struct{}
+	mu         sync.Mutex
+	entries    []entry
 }
 
 // Create opens the state file in dir, making both if need be. They hold the
@@ -68,7 +74,7 @@ func open(path string) (*Store, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	s := &Store{db, path}
+	s := &Store{db: db, path: path, committing: make(chan struct{}, 1)}
 	if err := s.migrate(); err != nil {
 		return nil, errors.Join(s.wrap("open", err), db.Close())
 	}

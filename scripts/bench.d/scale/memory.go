@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -28,6 +27,13 @@ type simulation struct {
 	control.Controller
 }
 
+// forgetful keeps no seed's content, which would count as vclab's memory.
+type forgetful struct{ *hypervisortest.Host }
+
+func (h forgetful) PutSeed(ctx context.Context, volume string, _ []byte) error {
+	return h.Host.PutSeed(ctx, volume, []byte{0})
+}
+
 func simulate(s shape, dir string) (*simulation, error) {
 	st, err := store.Create(filepath.Join(dir, "simulated"))
 	if err != nil {
@@ -43,7 +49,7 @@ func simulate(s shape, dir string) (*simulation, error) {
 	sim.Controller = control.Controller{
 		Store: st, Now: time.Now, Deadline: time.Minute, RetryAfter: time.Second, Log: zerolog.Nop(), Resolve: cache.Resolve, Cache: cache,
 		Load: func() (lab.Spec, error) { return lab.Load(filepath.Join(dir, "lab.toml"), placement.Strategies()) },
-		Dial: func(c hypervisor.Config) control.Host { return sim.hosts[c.Name] },
+		Dial: func(c hypervisor.Config) control.Host { return forgetful{sim.hosts[c.Name]} },
 	}
 	return sim, nil
 }
@@ -67,7 +73,7 @@ func (s *simulation) apply(intents ...reconcile.Intent) error {
 		err = fmt.Errorf("%.500v", fmt.Sprint(outcome.Faults.Lines(), outcome.Holds))
 	}
 	if err == nil && len(intents) > 0 && outcome.Tasks == 0 {
-		err = errors.New("nothing was done")
+		err = fmt.Errorf("nothing was done: %v", outcome)
 	}
 	return err
 }
@@ -76,7 +82,11 @@ func (s *simulation) apply(intents ...reconcile.Intent) error {
 func (s *simulation) timeWork(t *column) error {
 	class, seat := reconcile.Target{Lab: labName(s.timetabled())}, s.seat(s.timetabled(), 1)
 	wish := func(w reconcile.Wish, t reconcile.Target) func() error {
-		return func() error { return s.apply(reconcile.Intent{Wish: w, Target: t}) }
+		i := reconcile.Intent{Wish: w, Target: t}
+		if w.Run() {
+			i.For = time.Hour
+		}
+		return func() error { return s.apply(i) }
 	}
 	ofHost := func(w reconcile.Wish) func() error {
 		return func() error { return s.apply(reconcile.Intent{Wish: w, Host: hostName(0)}) }
@@ -102,9 +112,9 @@ func (s *simulation) timeWork(t *column) error {
 		}},
 		{"plan", surveyed(func(in reconcile.Input) { reconcile.Next(in) })},
 		{"capacity LAB", surveyed(func(in reconcile.Input) { capacity.Rooms(in, []string{class.Lab}, capacity.NewWeek(in)) })},
-		{"stop LAB", wish(reconcile.WishShutdown, class)},
 		{"start SEAT", wish(reconcile.WishStart, seat)},
 		{"start LAB", wish(reconcile.WishStart, class)},
+		{"stop LAB --save", wish(reconcile.WishSave, class)},
 		{"reset LAB", wish(reconcile.WishReset, class)},
 		{"snapshot create SEAT", func() error { return s.apply(reconcile.Intent{Wish: reconcile.WishSnapshot, Target: seat, Name: "a"}) }},
 		{"host drain", ofHost(reconcile.WishDrain)},
