@@ -248,6 +248,7 @@ func (s subject) disks(t *testing.T) {
 	larger.Size = inventory.GiB
 	must(t, s.GrowDisk(ctx, larger))
 	must(t, s.GrowDisk(ctx, disk))
+	wantError(t, "growing a disk with no name", s.GrowDisk(ctx, hypervisor.Overlay{}), "volume")
 	must(t, s.CreateDisk(ctx, disk))
 	wantSize(disk.Volume, larger.Size)
 

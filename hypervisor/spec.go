@@ -139,7 +139,7 @@ type Machine struct {
 	Kernel, Initrd, Cmdline string
 	NICs                    []NIC
 	inventory.Devices
-	// Data are further disks, in order. They have no Base.
+	// Data are further disks, in order. They have no Base, and one with no Volume only keeps a place.
 	Data []Overlay
 	// ISO is a volume for the CD drive. NVRAM is the one for UEFI's variables, which libvirt makes at the first start.
 	ISO, NVRAM string

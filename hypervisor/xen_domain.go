@@ -134,7 +134,9 @@ func xenDisks(m Machine, dir string, hvm bool) (list []libvirtxml.DomainDisk, er
 		disk.Driver.Name, disk.ReadOnly = "phy", &libvirtxml.DomainDiskReadOnly{}
 	}
 	for i, disk := range m.Data {
-		add(disk.Volume, "qcow2", "xvd"+data[i:i+1])
+		if disk.Volume != "" { // a detached disk keeps its place
+			add(disk.Volume, "qcow2", "xvd"+data[i:i+1])
+		}
 	}
 	if m.ISO != "" {
 		cd := add(m.ISO, "raw", "hdd")

@@ -36,6 +36,10 @@ func TestXenDomainsFitTheSchema(t *testing.T) {
 			[]string{">hvm</type>", `<boot dev="hd"`, "<serial", `<model type="vga"`, `dev="xvde"`},
 			[]string{"<kernel", "<graphics", "cdrom", "virtio"},
 		},
+		"with a detached data disk": {
+			func(m *Machine) { m.Kernel, m.Data = "k", []Overlay{{}, {Volume: "data"}} },
+			[]string{`dev="xvdd"`}, []string{`dev="xvdc"`, `file="/pool"`},
+		},
 		"with a CD": {
 			func(m *Machine) { m.ISO = "iso" },
 			[]string{`<boot dev="cdrom"`, `file="/pool/iso"`, `dev="hdd" bus="ide"`}, nil,

@@ -186,9 +186,12 @@ func (h *Host) CreateDisk(ctx context.Context, o hypervisor.Overlay) error {
 // GrowDisk makes the disk of a machine that is off at least o.Size.
 func (h *Host) GrowDisk(ctx context.Context, o hypervisor.Overlay) error {
 	return h.call(ctx, "GrowDisk", func() error {
-		v := h.volumes[o.Volume]
-		if err := h.need(o.Volume); err != nil || v.Capacity >= o.Size {
-			return err
+		v, found := h.volumes[o.Volume]
+		if !found {
+			return fmt.Errorf("%w %s", hypervisor.ErrNoVolume, o.Volume)
+		}
+		if v.Capacity >= o.Size {
+			return nil
 		}
 		for _, d := range h.domains {
 			if d.Power.Active() && slices.Contains(disks(d.live), o.Volume) {

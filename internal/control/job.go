@@ -208,6 +208,9 @@ func (j *job) build(ctx context.Context, m *reconcile.Machine) error {
 func (j *job) define(ctx context.Context, p *reconcile.Pod, m *reconcile.Machine) error {
 	described := definition(j.site, p, m)
 	for _, disk := range append([]hypervisor.Overlay{described.Disk}, described.Data...) {
+		if disk.Volume == "" { // it is detached
+			continue
+		}
 		if err := j.host.GrowDisk(ctx, disk); err != nil {
 			return err
 		}
