@@ -3,11 +3,14 @@ package control
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"vclab/internal/image"
 	"vclab/internal/reconcile"
 )
 
@@ -22,6 +25,8 @@ type Desk struct {
 	waiting map[int64]*request
 	out     int
 	outcome Outcome
+	// unlocks free the locks that Still has taken.
+	unlocks []func()
 
 	news chan struct{}
 	stop context.CancelFunc
@@ -77,8 +82,21 @@ func (d *Desk) Visit(ctx context.Context, t reconcile.Target, length time.Durati
 }
 
 // Still returns once each of a target's machines has a Still: its disks as they were at one moment, with no base.
+// A machine has one at a time, so it first waits for any other verb's of the same pod to be returned.
 func (d *Desk) Still(ctx context.Context, t reconcile.Target) (Loan, error) {
-	return d.borrow(ctx, reconcile.Intent{Wish: reconcile.WishStill, Target: t})
+	unlock, err := d.c.Cache.Lock(ctx, fmt.Sprintf("still.%.8x", sha256.Sum256([]byte(t.Lab+"/"+t.Seat))), image.Alone)
+	if err != nil {
+		return Loan{}, err
+	}
+	d.mu.Lock()
+	d.unlocks = append(d.unlocks, unlock)
+	d.mu.Unlock()
+	loan, err := d.borrow(ctx, reconcile.Intent{Wish: reconcile.WishStill, Target: t})
+	if err != nil {
+		unlock()
+		return Loan{}, err
+	}
+	return Loan{loan.Pod, func() error { defer unlock(); return loan.Return() }}, nil
 }
 
 // loanLife bounds how long a verb that was killed keeps a pod, if it did not say.
@@ -169,6 +187,9 @@ func (d *Desk) Do(ctx context.Context, i reconcile.Intent) (int64, error) {
 func (d *Desk) Close() Outcome {
 	d.stop()
 	d.wg.Wait()
+	for _, unlock := range d.unlocks {
+		unlock()
+	}
 	return d.outcome
 }
 
