@@ -202,6 +202,8 @@ func (q petition) undo() (reconcile.Intent, error) {
 		return i, Refusal("Their disks are being changed already.")
 	case q.bound && q.lab.Limits.Resets == 0:
 		return i, Refusal("Only the staff can undo a reset in this lab.")
+	case q.bound && q.pod.imposed:
+		return i, Refusal("The staff made the last reset, and only they can undo it.")
 	}
 	return i, nil
 }

@@ -99,8 +99,9 @@ type Pod struct {
 
 	// swapping is set while a change of disks is under way, even if Doing shows a later request.
 	swapping bool
-	// lastReset names the machines that an Undo is for.
+	// lastReset names the machines that an Undo is for, and imposed is set if it was not their own people who reset them.
 	lastReset []string
+	imposed   bool
 }
 
 // Target names the pod.

@@ -149,14 +149,15 @@ func (s *sketch) pod(t reconcile.Target, members []string) *Pod {
 		}
 	}
 	slices.SortFunc(pod.Bookings, func(a, b Booking) int { return a.From.Compare(b.From) })
-	pod.Locked, pod.lastReset = s.prospects.Locked(record), lastReset(record)
+	pod.Locked = s.prospects.Locked(record)
+	pod.lastReset, pod.imposed = lastReset(record)
 	pod.Undoable = len(pod.lastReset) > 0
 	return pod
 }
 
 // lastReset names the machines whose disks were the last of a pod's to be replaced, if that was by a reset.
 // What staff have imported or restored is not for a student to take back.
-func lastReset(record *reconcile.Pod) (names []string) {
+func lastReset(record *reconcile.Pod) (names []string, imposed bool) {
 	var last time.Time
 	for i := range record.Machines {
 		m := &record.Machines[i]
@@ -168,10 +169,10 @@ func lastReset(record *reconcile.Pod) (names []string) {
 			last, names = replaced[0].Retired, nil
 		}
 		if replaced[0].Discarded == reconcile.WishReset {
-			names = append(names, m.Name)
+			names, imposed = append(names, m.Name), replaced[0].Imposed
 		}
 	}
-	return names
+	return names, imposed
 }
 
 func (p *Portal) drawHosts(s *sketch, k knowledge) {

@@ -3,6 +3,7 @@ package portal_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -134,5 +135,46 @@ func TestBookingsStayWithinTheQuota(t *testing.T) {
 		s.granted("s1", book(3*time.Hour, time.Hour))
 		s.refused("s2", book(150*time.Minute, time.Hour), "quota")
 		s.granted("s2", book(5*time.Hour, time.Hour))
+	})
+}
+
+func TestStartLeavesTheQuotaToABookingThatItWouldRunInto(t *testing.T) {
+	served(t, class("a", onRequest+`quota = { memory = "2GiB" }`)+class("b", "start = \"on-request\"\nseats = [\"s9\"]"), func(s site) {
+		s.granted("s1", book(time.Hour, time.Hour))
+		s.granted("s2", portal.Request{Verb: portal.Start, For: 40 * time.Minute})
+		s.expect("s2", reconcile.StateReady)
+		s.granted("s2", extend)
+		if p := s.pod("s2"); !strings.Contains(p.Refused, "quota") {
+			t.Fatalf("it was extended into the booking: %+v", p)
+		}
+		s.granted("s2", stop)
+
+		s.granted("s3", start)
+		s.expect("s3", reconcile.StateSaved)
+		// It keeps no other lab waiting.
+		if err := s.Do(portal.Person{ID: "s9"}, portal.Request{Verb: portal.Start, Lab: "b", Seat: "s9", For: 20 * time.Minute}); err != nil {
+			t.Fatal(err)
+		}
+		s.pass(3 * time.Second)
+		if p := s.Board().Pod("b", "s9"); p.State != reconcile.StateReady {
+			t.Fatalf("%+v", p)
+		}
+		s.pass(time.Hour)
+		s.expect("s1", reconcile.StateReady)
+		s.expect("s3", reconcile.StateSaved)
+		s.pass(time.Hour + time.Minute)
+		s.expect("s3", reconcile.StateReady)
+	})
+}
+
+func TestOnlyStaffUndoAResetOfTheirs(t *testing.T) {
+	served(t, class("a", "seats = [\"s1\"]\nstaff = [\"ta\"]"), func(s site) {
+		s.staff(reset)
+		s.refused("s1", undo, "only they")
+		s.granted("s1", reset)
+		s.granted("s1", undo)
+		s.refused("s1", undo, "only they")
+		s.staff(undo)
+		s.refused("s1", undo, "no reset")
 	})
 }

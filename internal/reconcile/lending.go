@@ -32,6 +32,8 @@ type lending struct {
 	held, spared map[string]inventory.Resources
 	// leaving are the batch pods whose turns have ended, and which still hold memory.
 	leaving []*Pod
+	// lentAt and bookedAt are what requests and bookings take of the labs' quotas, at the moments of times.
+	lentAt, bookedAt quotaUse
 }
 
 func (pl *planner) newLending() *lending {
@@ -46,7 +48,7 @@ func (pl *planner) newLending() *lending {
 	l.ahead, l.steady = placement.NewCluster(hosts, pl.names(l.times)), placement.NewCluster(hosts, nil)
 	l.firm, l.capacity = placement.NewCluster(hosts, nil), map[string]inventory.Resources{}
 	l.residents, l.held = map[string][]*Pod{}, map[string]inventory.Resources{}
-	l.spared = map[string]inventory.Resources{}
+	l.spared, l.lentAt, l.bookedAt = map[string]inventory.Resources{}, quotaUse{}, quotaUse{}
 	for _, h := range hosts {
 		l.capacity[h.Name] = h.Capacity
 	}
@@ -57,6 +59,7 @@ func (pl *planner) newLending() *lending {
 			l.leaving = append(l.leaving, p)
 		}
 		l.count(p, p.Host)
+		l.countQuota(p)
 		if p.Move != nil {
 			l.count(p, p.Away())
 		}
@@ -134,6 +137,9 @@ func (l *lending) refuses(b *bid) (string, placement.Refusal) {
 			return "the room on its host is promised to others for part of that time", refusal
 		}
 	}
+	if l.crowds(b) {
+		return quotaBooked, nil
+	}
 	return "", nil
 }
 
@@ -157,7 +163,9 @@ func (l *lending) loan(b *bid) placement.Pod {
 // lend books room for a bid that is not refused, and says whether it is free yet.
 func (l *lending) lend(b *bid) bool {
 	p, needs := &b.task.Pod, l.needs(b)
-	l.ahead.Add(p.Host, l.loan(b))
+	loan := l.loan(b)
+	l.ahead.Add(p.Host, loan)
+	l.lentAt.add(p.Lab, loan.When, loan.Demand)
 	l.firm.Add(p.Host, placement.Pod{Demand: needs})
 	l.book(p.Lab, needs, false)
 	return needs == inventory.Resources{} || l.occupy(p, needs) == nil

@@ -111,8 +111,14 @@ func (pl *planner) award() (batch []*bid) {
 // serve grants a host's requests. None passes a pod whose room was promised, if one is waiting ahead.
 func (pl *planner) serve(host string, bids []*bid, ahead Target) {
 	room, now := pl.room(), since(pl.Now)
+	// One that waits only for its own lab's bookings goes last, so that it keeps no other waiting.
+	var crowding []*bid
 	bids = slices.DeleteFunc(bids, func(b *bid) bool {
 		reason, refusal := room.refuses(b)
+		if reason == quotaBooked {
+			crowding = append(crowding, b)
+			return true
+		}
 		return reason != "" && room.hopeless(b, refusal) && !pl.deny(b, reason, refusal)
 	})
 	s := room.requestScheduler(host, len(bids))
@@ -142,6 +148,9 @@ func (pl *planner) serve(host string, bids []*bid, ahead Target) {
 			ahead = b.task.Pod.Target()
 		}
 		pl.deny(b, cmp.Or(reason, "its turn has not come"), refusal)
+	}
+	for _, b := range crowding {
+		pl.deny(b, quotaBooked, nil)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 // host's scheduler, a quota would stay for ever on the host that first had it.
 func (pl *planner) ration(rotas []*rota) {
 	for i := range pl.Labs {
-		if l := &pl.Labs[i]; l.Batch && l.Quota != (inventory.Resources{}) {
+		if l := &pl.Labs[i]; l.Batch && pl.hasQuota(l.Name) {
 			pl.rationLab(l.Name, rotas)
 		}
 	}
@@ -84,5 +84,50 @@ func (v *view) exceeds(lab string, amount inventory.Resources) bool {
 	return v.labs[lab] != nil && slices.ContainsFunc(inventory.AllResources[:], func(k inventory.Resource) bool {
 		limit := v.labs[lab].Quota.Of(k)
 		return limit > 0 && amount.Of(k) > limit
+	})
+}
+
+// quotaUse is what labs hold at moments to come.
+type quotaUse map[labMoment]inventory.Resources
+
+type labMoment struct {
+	lab    string
+	moment int
+}
+
+func (u quotaUse) add(lab string, when []int, size inventory.Resources) {
+	for _, m := range when {
+		u[labMoment{lab, m}] = u[labMoment{lab, m}].Add(size)
+	}
+}
+
+func (l *lending) countQuota(p *Pod) {
+	if !l.hasQuota(p.Lab) {
+		return
+	}
+	for i := range p.Machines {
+		if m := &p.Machines[i]; m.Live() {
+			l.lentAt.add(p.Lab, l.borrowed(l.times, p.Lab, l.Now, l.lentUntil(p, m)), m.Hardware.running())
+			l.bookedAt.add(p.Lab, l.booked(l.times, p, l.lentUntil(p, m)), m.Hardware.running())
+		}
+	}
+}
+
+func (v *view) hasQuota(lab string) bool {
+	return v.labs[lab] != nil && v.labs[lab].Quota != inventory.Resources{}
+}
+
+const quotaBooked = "others have booked its lab's quota for part of that time"
+
+// crowds is whether a request would run into a booking, and take its lab over its quota then.
+func (l *lending) crowds(b *bid) bool {
+	lab := b.task.Pod.Lab
+	if !l.hasQuota(lab) || b.cause == Visit || b.cause == FirstBoot {
+		return false
+	}
+	loan := l.loan(b)
+	return slices.ContainsFunc(loan.When, func(m int) bool {
+		booked, has := l.bookedAt[labMoment{lab, m}]
+		return has && l.exceeds(lab, booked.Add(l.lentAt[labMoment{lab, m}]).Add(loan.Demand))
 	})
 }

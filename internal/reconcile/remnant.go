@@ -32,6 +32,8 @@ type Remnant struct {
 	Snapshot string `json:"snapshot,omitempty"`
 	// Discarded is the wish that sent it to the trash. It is empty if a move did.
 	Discarded Wish `json:"discarded,omitempty"`
+	// Imposed is set if that was a reset which none of the seat's own people asked for.
+	Imposed bool `json:"imposed,omitempty"`
 }
 
 // Trashed is whether the disk is in the trash.

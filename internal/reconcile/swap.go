@@ -132,7 +132,7 @@ func (pl *planner) swap(p *Pod, m *Machine, wish Intent, disks []Remnant) Action
 			m.Left[i].Discarded = WishUndo
 		}
 	}
-	m.retire(&before, p.Host, wish)
+	m.retire(&before, p.Host, wish, wish.Wish == WishReset && !pl.own(p, wish))
 	m.Next, m.Defined, m.Generation = nil, "", max(m.Named, m.Generation)
 	m.Boot = Boot{}
 	if before.Boot.Cause != Visit {
@@ -184,13 +184,13 @@ func (m *Machine) take(r Remnant) {
 
 // retire sends to the trash the disks that a machine had before and no longer has.
 // Even one that vclab never booted may have been started with virsh, unless it was made for this very request.
-func (m *Machine) retire(before *Machine, host string, wish Intent) {
+func (m *Machine) retire(before *Machine, host string, wish Intent, imposed bool) {
 	empty := !before.Built || !before.Used && wish.Wish == WishImport && len(before.Left) == 0 && !before.Since.Before(wish.At)
 	for _, r := range before.Present(host, wish.At) {
 		if r.Seed == m.Seed {
 			r.Seed = ""
 		}
-		if r.Discarded = wish.Wish; !slices.Contains(m.Disks(), r.Disk) && (!empty || r.Data != "") {
+		if r.Discarded, r.Imposed = wish.Wish, imposed; !slices.Contains(m.Disks(), r.Disk) && (!empty || r.Data != "") {
 			m.leave(r)
 		}
 	}
