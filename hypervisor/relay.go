@@ -65,9 +65,14 @@ func (h *Host) openTunnel(ctx context.Context, open func(context.Context, endpoi
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	return h.withinDeadline(ctx, func(ctx context.Context) error { return open(ctx, login) })
+}
+
+// withinDeadline takes one step in opening a tunnel.
+func (h *Host) withinDeadline(ctx context.Context, step func(context.Context) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, h.config.Deadline, fmt.Errorf("no reply within %s", h.config.Deadline))
 	defer cancel()
-	if err := open(ctx, login); err != nil {
+	if err := step(ctx); err != nil {
 		return fmt.Errorf("open a tunnel on %s: %w", h.config.Name, cmp.Or(context.Cause(ctx), err))
 	}
 	return nil
@@ -89,12 +94,7 @@ func (r *relay) listen(ctx context.Context, login endpoint) (err error) {
 	if r.listener, err = net.Listen("unix", socket); err != nil {
 		return err
 	}
-	// cat ends with our end of its input, even if we are killed. A shared master would keep the port open.
-	// The user's own forwards cannot be cleared without ours, and fail if their ports are in use.
-	r.inbound, err = login.runSSH("exec cat", slices.Concat(tellWhy, []string{
-		"-o", "ControlPath=none", "-o", "RemoteCommand=none", "-o", "ExitOnForwardFailure=no", "-o", "ClearAllForwardings=no",
-		"-R", loopback + ":0:" + socket,
-	})...)
+	r.inbound, err = login.forwardSSH("-R", loopback+":0:"+socket)
 	if err != nil {
 		return err
 	}

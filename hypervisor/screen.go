@@ -11,7 +11,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -56,7 +55,8 @@ func (h *Host) Screen(ctx context.Context, uuid string) (io.ReadWriteCloser, err
 	if h.endpoint.driver == "xen" {
 		return nil, NoScreen("Xen offers a screen only on a network port, which vclab never opens")
 	}
-	if _, err := h.login(); err != nil {
+	login, err := h.login()
+	if err != nil {
 		return nil, NoScreen("a screen travels only by SSH or a local socket, and " + err.Error())
 	}
 	var socket string
@@ -64,7 +64,12 @@ func (h *Host) Screen(ctx context.Context, uuid string) (io.ReadWriteCloser, err
 		return nil, err
 	}
 	v := &viewer{}
-	if err := h.openTunnel(ctx, func(ctx context.Context, login endpoint) error { return v.open(ctx, login, socket) }); err != nil {
+	err = h.openTunnel(ctx, func(ctx context.Context, login endpoint) error { return v.open(ctx, login, socket) })
+	if err == nil {
+		// A hung guest never greets, and must not keep a place among the logins meanwhile.
+		err = h.withinDeadline(ctx, func(ctx context.Context) error { return v.awaitGreeting(ctx, login, socket) })
+	}
+	if err != nil {
 		_ = v.Close()
 		return nil, err
 	}
@@ -121,16 +126,15 @@ func (v *viewer) Close() error {
 
 const screenGroup = "add that user to the group that QEMU runs as (libvirt-qemu on Debian, kvm on Ubuntu, qemu on Fedora)"
 
-// open returns once the server has greeted us, since ssh accepts a connection before it knows that it can forward it.
-func (v *viewer) open(ctx context.Context, login endpoint, socket string) (err error) {
+func (v *viewer) open(ctx context.Context, login endpoint, socket string) error {
 	if login.transport == "ssh" {
-		err = v.forward(ctx, login, socket)
-	} else {
-		err = v.dial(ctx, socket)
+		return v.forward(ctx, login, socket)
 	}
-	if err != nil {
-		return err
-	}
+	return v.dial(ctx, socket)
+}
+
+// awaitGreeting is the proof of a connection, since ssh accepts one before it knows that it can forward it.
+func (v *viewer) awaitGreeting(ctx context.Context, login endpoint, socket string) (err error) {
 	v.replies = bufio.NewReader(v.Conn)
 	defer context.AfterFunc(ctx, func() { _ = v.Conn.Close() })()
 	if _, err = v.replies.Peek(1); err != nil && v.login != nil && ctx.Err() == nil {
@@ -151,7 +155,7 @@ func (v *viewer) dial(ctx context.Context, socket string) (err error) {
 }
 
 // forward goes through a socket in a private folder, because ssh -W takes a path only from OpenSSH 9.4.
-// The login is its own, so that pictures never queue ahead of calls, and is set up like a relay's.
+// The login is its own, so that pictures never queue ahead of calls.
 func (v *viewer) forward(ctx context.Context, login endpoint, socket string) error {
 	dir, err := socketFolder()
 	if err != nil {
@@ -159,10 +163,7 @@ func (v *viewer) forward(ctx context.Context, login endpoint, socket string) err
 	}
 	defer os.RemoveAll(dir)
 	near := filepath.Join(dir, "vnc")
-	v.login, err = login.runSSH("exec cat", slices.Concat(tellWhy, []string{
-		"-o", "ControlPath=none", "-o", "RemoteCommand=none", "-o", "ExitOnForwardFailure=no", "-o", "ClearAllForwardings=no",
-		"-L", "[" + near + "]:[" + socket + "]",
-	})...)
+	v.login, err = login.forwardSSH("-L", "["+near+"]:["+socket+"]")
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -108,6 +109,15 @@ func (e endpoint) dialSSH(ctx context.Context) (io.ReadWriteCloser, error) {
 
 func (e endpoint) runSSH(script string, options ...string) (*tunnel, error) {
 	return e.startTunnel(e.sshCommand(script, options...))
+}
+
+// forwardSSH holds one forward open, on a login of its own: a shared master would keep it for good.
+func (e endpoint) forwardSSH(option, forward string) (*tunnel, error) {
+	// cat ends with our end of its input, even if we are killed.
+	// The user's own forwards cannot be cleared without ours, and fail if their ports are in use.
+	return e.runSSH("exec cat", slices.Concat(tellWhy, []string{
+		"-o", "ControlPath=none", "-o", "RemoteCommand=none", "-o", "ExitOnForwardFailure=no", "-o", "ClearAllForwardings=no", option, forward,
+	})...)
 }
 
 func (e endpoint) startTunnel(argv []string) (*tunnel, error) {

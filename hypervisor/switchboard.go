@@ -1,6 +1,7 @@
 package hypervisor
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync"
@@ -9,16 +10,24 @@ import (
 )
 
 // Switchboard lets the Hosts that it makes share each serial console, of which libvirt allows one reader.
-// A Boot and a person then both hear the guest, whichever came first. The zero value is ready to use.
+// A Boot and a person then both hear the guest, whichever came first. Those that reach one machine also share
+// its limit on logins under way. The zero value is ready to use.
 type Switchboard struct {
 	mu      sync.Mutex
 	parties map[extension]*party
+	dials   map[string]chan struct{} // by URI
 }
 
 // New is the package's New, for a Host on this switchboard.
 func (s *Switchboard) New(config Config) *Host {
 	h := New(config)
-	h.switchboard = s
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.dials == nil {
+		s.dials = map[string]chan struct{}{}
+	}
+	s.dials[config.URI] = cmp.Or(s.dials[config.URI], h.dials)
+	h.switchboard, h.dials = s, s.dials[config.URI]
 	return h
 }
 

@@ -5,7 +5,10 @@ import (
 	"bytes"
 	"image/png"
 	"io"
+	"net"
+	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -62,4 +65,31 @@ func TestOnlookersNeitherDeafenABootNorPileUpOnAFrozenGuest(t *testing.T) {
 	wantError(t, "a frozen guest's screenshot", err, "deadline")
 	_, err = portal.Screenshot(ctx, m.UUID)
 	wantError(t, "its next screenshot", err, "busy")
+}
+
+func TestHostsOfOneSwitchboardStayUnderMaxStartupsTogether(t *testing.T) {
+	t.Parallel()
+	socket := filepath.Join(t.TempDir(), "s")
+	daemon, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket})
+	must(t, err)
+	defer daemon.Close()
+	var board hypervisor.Switchboard
+	var callers sync.WaitGroup
+	defer callers.Wait()
+	for range 2 {
+		h := board.New(hypervisor.Config{URI: "qemu:///system?socket=" + socket, Deadline: time.Minute})
+		defer h.Close()
+		for range 6 {
+			callers.Go(func() { _, _ = h.Load(t.Context()) })
+		}
+	}
+	for range 6 {
+		login, err := daemon.Accept()
+		must(t, err)
+		defer login.Close()
+	}
+	must(t, daemon.SetDeadline(time.Now().Add(200*time.Millisecond)))
+	if _, err := daemon.Accept(); err == nil {
+		t.Error("a seventh login began while six were under way")
+	}
 }
