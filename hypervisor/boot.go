@@ -162,10 +162,7 @@ func (b *boot) Wait(ctx context.Context) error {
 		case err != nil:
 			return err
 		}
-		select {
-		case <-polling.Done():
-		case <-time.After(pollEvery):
-		}
+		sleep(polling, pollEvery)
 	}
 }
 
@@ -217,13 +214,9 @@ func (b *boot) ask(c *conn) (bool, error) {
 // Taking a lease again moves its expiry, which tells it from the old one.
 func (b *boot) lease(c *conn) (int64, error) {
 	if b.cards == nil {
-		text, err := c.DomainGetXMLDesc(b.domain, 0)
+		def, err := c.definition(b.domain, 0)
 		if err != nil {
 			return 0, err
-		}
-		def := libvirtxml.Domain{Devices: &libvirtxml.DomainDeviceList{}}
-		if err := def.Unmarshal(text); err != nil {
-			return 0, fmt.Errorf("read domain %s: %w", b.domain.Name, err)
 		}
 		b.cards = append([]libvirtxml.DomainInterface{}, def.Devices.Interfaces...)
 	}

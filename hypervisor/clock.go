@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/digitalocean/go-libvirt"
-	"libvirt.org/go/libvirtxml"
 )
 
 const agentChannel = "org.qemu.guest_agent.0"
@@ -35,12 +34,8 @@ func (h *Host) SetClock(ctx context.Context, uuid string, now func() time.Time) 
 const wakeSeconds = 10
 
 func (c *conn) agentListens(d libvirt.Domain) (bool, error) {
-	text, err := c.DomainGetXMLDesc(d, 0)
+	def, err := c.definition(d, 0)
 	if err != nil {
-		return false, err
-	}
-	def := libvirtxml.Domain{Devices: &libvirtxml.DomainDeviceList{}}
-	if err := def.Unmarshal(text); err != nil {
 		return false, err
 	}
 	for _, channel := range def.Devices.Channels {

@@ -163,12 +163,8 @@ func (p pool) cut(mirrors []mirror) (versions []string, err error) {
 // EndMirrors breaks off the copying of a domain's disks, and lets it run if that had paused it.
 func (h *Host) EndMirrors(ctx context.Context, uuid string) error {
 	err := h.change(ctx, uuid, func(c *conn, d libvirt.Domain) error {
-		text, err := c.DomainGetXMLDesc(d, 0)
+		def, err := c.definition(d, 0)
 		if err != nil {
-			return err
-		}
-		def := libvirtxml.Domain{Devices: &libvirtxml.DomainDeviceList{}}
-		if err := def.Unmarshal(text); err != nil {
 			return err
 		}
 		for _, disk := range def.Devices.Disks {

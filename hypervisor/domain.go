@@ -59,6 +59,19 @@ func (h *Host) checkVacant(c *conn, m Machine) error {
 	return ignore(err, libvirt.ErrNoDomain)
 }
 
+// definition reads a domain's. Its Devices and CurrentMemory are never nil.
+func (c *conn) definition(d libvirt.Domain, flags libvirt.DomainXMLFlags) (libvirtxml.Domain, error) {
+	def := libvirtxml.Domain{Devices: &libvirtxml.DomainDeviceList{}, CurrentMemory: &libvirtxml.DomainCurrentMemory{}}
+	text, err := c.DomainGetXMLDesc(d, flags)
+	if err != nil {
+		return def, err
+	}
+	if err := def.Unmarshal(text); err != nil {
+		return def, fmt.Errorf("read domain %s: %w", d.Name, err)
+	}
+	return def, nil
+}
+
 // Undefine powers a domain off and removes it with its TPM, but none of its volumes.
 func (h *Host) Undefine(ctx context.Context, uuid string) error {
 	err := h.change(ctx, uuid, func(c *conn, d libvirt.Domain) error {
@@ -76,35 +89,38 @@ func (h *Host) Undefine(ctx context.Context, uuid string) error {
 	return err
 }
 
-// domainXML describes m for QEMU, with its volumes in dir and any further processor features.
-func domainXML(m Machine, accel, dir string, features ...string) (string, error) {
-	if domainTypes[accel] == "" {
-		return "", fmt.Errorf("accel must be kvm or tcg, not %q", accel)
-	}
+// bareDomain is the part of m's definition that is the same for every driver.
+func bareDomain(m Machine, kind string) (libvirtxml.Domain, error) {
 	stamp, err := stampXML(m.Stamp, true)
-	if err != nil {
-		return "", err
-	}
-	never := &libvirtxml.DomainPMPolicy{Enabled: "no"}
-	def := libvirtxml.Domain{
-		Type:     domainTypes[accel],
+	return libvirtxml.Domain{
+		Type:     kind,
 		Name:     m.Domain,
 		UUID:     m.UUID,
 		Metadata: &libvirtxml.DomainMetadata{XML: stamp},
 		Memory:   &libvirtxml.DomainMemory{Unit: "KiB", Value: uint(unsigned((m.Memory + inventory.KiB - 1) / inventory.KiB))},
 		VCPU:     &libvirtxml.DomainVCPU{Value: uint(unsigned(m.CPUs))},
-		OS:       bootOrder(m, dir),
-		Features: &libvirtxml.DomainFeatureList{
-			ACPI: &libvirtxml.DomainFeature{}, APIC: &libvirtxml.DomainFeatureAPIC{},
-			// The firmware and the kernel spend time on these, and a BIOS guest needs neither.
-			SMM: &libvirtxml.DomainFeatureSMM{State: "off"}, VMPort: &libvirtxml.DomainFeatureState{State: "off"},
-		},
-		CPU:   processor(m.CPUModel, features),
-		Clock: &libvirtxml.DomainClock{Offset: "utc"},
-		// A guest that went to sleep would look like one that hangs.
-		PM:      &libvirtxml.DomainPM{SuspendToMem: never, SuspendToDisk: never},
-		Devices: devices(m, dir),
+		Clock:    &libvirtxml.DomainClock{Offset: "utc"},
+	}, err
+}
+
+// domainXML describes m for QEMU, with its volumes in dir and any further processor features.
+func domainXML(m Machine, accel, dir string, features ...string) (string, error) {
+	if domainTypes[accel] == "" {
+		return "", fmt.Errorf("accel must be kvm or tcg, not %q", accel)
 	}
+	def, err := bareDomain(m, domainTypes[accel])
+	if err != nil {
+		return "", err
+	}
+	def.OS, def.CPU, def.Devices = bootOrder(m, dir), processor(m.CPUModel, features), devices(m, dir)
+	def.Features = &libvirtxml.DomainFeatureList{
+		ACPI: &libvirtxml.DomainFeature{}, APIC: &libvirtxml.DomainFeatureAPIC{},
+		// The firmware and the kernel spend time on these, and a BIOS guest needs neither.
+		SMM: &libvirtxml.DomainFeatureSMM{State: "off"}, VMPort: &libvirtxml.DomainFeatureState{State: "off"},
+	}
+	// A guest that went to sleep would look like one that hangs.
+	never := &libvirtxml.DomainPMPolicy{Enabled: "no"}
+	def.PM = &libvirtxml.DomainPM{SuspendToMem: never, SuspendToDisk: never}
 	if accel == "kvm" {
 		def.Clock.Timer = []libvirtxml.DomainTimer{
 			{Name: "rtc", TickPolicy: "catchup"}, {Name: "pit", TickPolicy: "delay"}, {Name: "hpet", Present: "no"},

@@ -51,19 +51,15 @@ func addFirmware(def *libvirtxml.Domain, m Machine, dir string) error {
 // undefine removes a domain with its TPM's state, and keeps its UEFI variables,
 // which are a volume. It passes only the flags that apply, since other drivers refuse them.
 func (c *conn) undefine(d libvirt.Domain) error {
-	text, err := c.DomainGetXMLDesc(d, libvirt.DomainXMLInactive)
+	def, err := c.definition(d, libvirt.DomainXMLInactive)
 	if err != nil {
-		return err
-	}
-	var def libvirtxml.Domain
-	if err := def.Unmarshal(text); err != nil {
 		return err
 	}
 	flags := libvirt.DomainUndefineManagedSave | libvirt.DomainUndefineSnapshotsMetadata
 	if def.OS != nil && def.OS.NVRam != nil {
 		flags |= libvirt.DomainUndefineKeepNvram
 	}
-	if def.Devices != nil && len(def.Devices.TPMs) > 0 {
+	if len(def.Devices.TPMs) > 0 {
 		flags |= libvirt.DomainUndefineTpm
 	}
 	return c.DomainUndefineFlags(d, flags)

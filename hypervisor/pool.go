@@ -21,8 +21,7 @@ func unsigned[T ~int64](n T) uint64 { return uint64(max(n, 0)) }
 func (h *Host) Pools(ctx context.Context) ([]string, error) {
 	var names []string
 	err := h.read(ctx, func(c *conn) error {
-		pools, _, err := c.ConnectListAllStoragePools(1, libvirt.ConnectListStoragePoolsActive|
-			libvirt.ConnectListStoragePoolsDir|libvirt.ConnectListStoragePoolsFs|libvirt.ConnectListStoragePoolsNetfs)
+		pools, err := c.filePools()
 		for _, p := range pools {
 			names = append(names, p.Name)
 		}
@@ -30,6 +29,12 @@ func (h *Host) Pools(ctx context.Context) ([]string, error) {
 	})
 	slices.Sort(names)
 	return names, err
+}
+
+func (c *conn) filePools() ([]libvirt.StoragePool, error) {
+	pools, _, err := c.ConnectListAllStoragePools(1, libvirt.ConnectListStoragePoolsActive|
+		libvirt.ConnectListStoragePoolsDir|libvirt.ConnectListStoragePoolsFs|libvirt.ConnectListStoragePoolsNetfs)
+	return pools, err
 }
 
 // pool is the host's storage pool, on one connection.

@@ -63,10 +63,8 @@ func (h *Host) Shutdown(ctx context.Context, uuid string) error {
 		if err != nil || off {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, look) {
 			return fmt.Errorf("the guest did not power off: %w", ctx.Err())
-		case <-time.After(look):
 		}
 	}
 }
@@ -120,4 +118,9 @@ func (c *conn) unlessOff(d libvirt.Domain, err error) error {
 		}
 	}
 	return err
+}
+
+// Pause stops an active domain's processors, and leaves its memory in place until Resume.
+func (h *Host) Pause(ctx context.Context, uuid string) error {
+	return h.change(ctx, uuid, func(c *conn, d libvirt.Domain) error { return c.DomainSuspend(d) })
 }

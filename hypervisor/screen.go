@@ -81,13 +81,9 @@ func (h *Host) screenSocket(c *conn, uuid string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := c.DomainGetXMLDesc(d, 0)
+	def, err := c.definition(d, 0)
 	if err != nil {
 		return "", err
-	}
-	def := libvirtxml.Domain{Devices: &libvirtxml.DomainDeviceList{}}
-	if err := def.Unmarshal(text); err != nil {
-		return "", fmt.Errorf("read domain %s: %w", d.Name, err)
 	}
 	for _, g := range def.Devices.Graphics {
 		if g.VNC != nil && path.IsAbs(g.VNC.Socket) {

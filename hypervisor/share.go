@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/digitalocean/go-libvirt"
-	"libvirt.org/go/libvirtxml"
 )
 
 // minShares is the least that every kind of cgroup takes.
@@ -18,12 +17,8 @@ func (h *Host) Share(ctx context.Context, uuid string, parts int) error {
 }
 
 func (c *conn) share(d libvirt.Domain, parts int) error {
-	text, err := c.DomainGetXMLDesc(d, 0)
-	if err != nil {
-		return err
-	}
-	var def libvirtxml.Domain
-	if err := def.Unmarshal(text); err != nil || def.CPUTune != nil && def.CPUTune.Shares != nil {
+	def, err := c.definition(d, 0)
+	if err != nil || def.CPUTune != nil && def.CPUTune.Shares != nil {
 		return err
 	}
 	// The default is 1024 or 100, by the kind of cgroup. Put in the definition, it would keep a host with neither from starting the domain.

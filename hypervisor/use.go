@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/digitalocean/go-libvirt"
-	"libvirt.org/go/libvirtxml"
 
 	"vclab/inventory"
 )
@@ -74,12 +73,8 @@ func (c *conn) usesOneByOne(domains []libvirt.Domain) (_ map[libvirt.UUID]invent
 }
 
 func (c *conn) measure(d libvirt.Domain, use *inventory.Use) error {
-	text, err := c.DomainGetXMLDesc(d, 0)
+	def, err := c.definition(d, 0)
 	if err != nil {
-		return err
-	}
-	def := libvirtxml.Domain{Devices: &libvirtxml.DomainDeviceList{}, CurrentMemory: &libvirtxml.DomainCurrentMemory{}}
-	if err := def.Unmarshal(text); err != nil {
 		return err
 	}
 	use.Memory = size(uint64(def.CurrentMemory.Value)) * inventory.KiB

@@ -43,8 +43,7 @@ func (h *Host) Users(ctx context.Context, volumes []string) (map[string][]string
 
 // eachBase reports the backing file that each volume's header names now.
 func (h *Host) eachBase(c *conn, found func(volume, base string)) error {
-	pools, _, err := c.ConnectListAllStoragePools(1, libvirt.ConnectListStoragePoolsActive|
-		libvirt.ConnectListStoragePoolsDir|libvirt.ConnectListStoragePoolsFs|libvirt.ConnectListStoragePoolsNetfs)
+	pools, err := c.filePools()
 	if err != nil {
 		return err
 	}

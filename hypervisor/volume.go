@@ -196,8 +196,8 @@ func (p pool) basePath(o Overlay) (string, error) {
 	return p.StorageVolGetPath(base.ref)
 }
 
-func (p pool) describe(v volume) (def libvirtxml.StorageVolume, err error) {
-	text, err := p.StorageVolGetXMLDesc(v.ref, 0)
+func (c *conn) describe(v volume) (def libvirtxml.StorageVolume, err error) {
+	text, err := c.StorageVolGetXMLDesc(v.ref, 0)
 	if err != nil {
 		return def, err
 	}

@@ -167,15 +167,8 @@ func (c *conn) diskFiles(d libvirt.Domain) (files []string, err error) {
 }
 
 func (c *conn) disksOf(d libvirt.Domain, flags libvirt.DomainXMLFlags) ([]libvirtxml.DomainDisk, error) {
-	text, err := c.DomainGetXMLDesc(d, flags)
-	if err != nil {
-		return nil, err
-	}
-	def := libvirtxml.Domain{Devices: &libvirtxml.DomainDeviceList{}}
-	if err := def.Unmarshal(text); err != nil {
-		return nil, fmt.Errorf("read domain %s: %w", d.Name, err)
-	}
-	return def.Devices.Disks, nil
+	def, err := c.definition(d, flags)
+	return def.Devices.Disks, err
 }
 
 func fileOf(disk libvirtxml.DomainDisk) string {

@@ -1,6 +1,7 @@
 package hypervisor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -8,8 +9,6 @@ import (
 	"slices"
 
 	"libvirt.org/go/libvirtxml"
-
-	"vclab/inventory"
 )
 
 // libvirt's names for Xen's kinds of guest.
@@ -23,22 +22,12 @@ func xenDomainXML(m Machine, accel, dir string) (string, error) {
 	if err := checkXen(m, accel); err != nil {
 		return "", err
 	}
-	stamp, err := stampXML(m.Stamp, true)
+	def, err := bareDomain(m, xenAccel)
 	if err != nil {
 		return "", err
 	}
 	hvm := m.Kernel == "" || m.ISO != "" || m.NICModel != ""
-	def := libvirtxml.Domain{
-		Type:     xenAccel,
-		Name:     m.Domain,
-		UUID:     m.UUID,
-		Metadata: &libvirtxml.DomainMetadata{XML: stamp},
-		Memory:   &libvirtxml.DomainMemory{Unit: "KiB", Value: uint(unsigned((m.Memory + inventory.KiB - 1) / inventory.KiB))},
-		VCPU:     &libvirtxml.DomainVCPU{Value: uint(unsigned(m.CPUs))},
-		OS:       &libvirtxml.DomainOS{},
-		Clock:    &libvirtxml.DomainClock{Offset: "utc"},
-		Devices:  &libvirtxml.DomainDeviceList{},
-	}
+	def.OS, def.Devices = &libvirtxml.DomainOS{}, &libvirtxml.DomainDeviceList{}
 	if def.Devices.Disks, err = xenDisks(m, dir, hvm); err != nil {
 		return "", err
 	}
@@ -112,7 +101,7 @@ func xenDisks(m Machine, dir string, hvm bool) (list []libvirtxml.DomainDisk, er
 		list = append(list, libvirtxml.DomainDisk{
 			Device: "disk",
 			Driver: &libvirtxml.DomainDiskDriver{Name: "qemu", Type: format},
-			Source: &libvirtxml.DomainDiskSource{File: &libvirtxml.DomainDiskSourceFile{File: path.Join(dir, volume)}},
+			Source: poolFile(dir, volume),
 			Target: &libvirtxml.DomainDiskTarget{Dev: device, Bus: "xen"},
 		})
 		return &list[len(list)-1]
@@ -146,12 +135,10 @@ func xenDisks(m Machine, dir string, hvm bool) (list []libvirtxml.DomainDisk, er
 }
 
 func xenCard(nic NIC, model string) libvirtxml.DomainInterface {
-	if model == "" {
-		model = "netfront"
-	}
+
 	return libvirtxml.DomainInterface{
 		MAC:    &libvirtxml.DomainInterfaceMAC{Address: nic.MAC},
-		Model:  &libvirtxml.DomainInterfaceModel{Type: model},
+		Model:  &libvirtxml.DomainInterfaceModel{Type: cmp.Or(model, "netfront")},
 		Source: &libvirtxml.DomainInterfaceSource{Bridge: &libvirtxml.DomainInterfaceSourceBridge{Bridge: nic.Bridge}},
 	}
 }

@@ -131,17 +131,13 @@ func changeTimes(c *conn, disks []libvirtxml.DomainDisk) (times []string, err er
 		if !writable(disk) {
 			continue
 		}
-		var text string
-		v, err := c.StorageVolLookupByPath(fileOf(disk))
+		var def libvirtxml.StorageVolume
+		ref, err := c.StorageVolLookupByPath(fileOf(disk))
 		if err == nil {
-			text, err = c.StorageVolGetXMLDesc(v, 0)
+			def, err = c.describe(volume{ref: ref})
 		}
 		if is(err, libvirt.ErrNoStorageVol) {
 			continue
-		}
-		var def libvirtxml.StorageVolume
-		if err == nil {
-			err = def.Unmarshal(text)
 		}
 		if err != nil {
 			return nil, err

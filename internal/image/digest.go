@@ -55,8 +55,8 @@ func (c Cache) digest(ctx context.Context, name, path string) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	if m := c.recall(path); m.Version == before && isDigest(m.SHA256) {
-		return File{SHA256: m.SHA256, Size: inventory.Bytes(before.Size), Path: path}, nil
+	if f, ok := c.untouched(path); ok {
+		return f, nil
 	}
 	time.Sleep(min(time.Until(time.Unix(0, before.Changed).Add(clockTick)), clockTick))
 
@@ -135,4 +135,11 @@ func (c Cache) remember(path string, m memo) {
 	if data, err := json.Marshal(m); err == nil {
 		_ = os.WriteFile(c.memoPath(path), data, 0o600)
 	}
+}
+
+// untouched returns a file that is as it was when its digest was remembered.
+func (c Cache) untouched(path string) (File, bool) {
+	v, err := versionOf(path)
+	m := c.recall(path)
+	return File{SHA256: m.SHA256, Size: inventory.Bytes(v.Size), Path: path}, err == nil && m.Version == v && isDigest(m.SHA256)
 }

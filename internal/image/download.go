@@ -47,14 +47,7 @@ func (c Cache) fetch(ctx context.Context, name string, src lab.Source) (File, er
 	if err := part.file.Truncate(int64(f.Size)); err != nil {
 		return File{}, err
 	}
-	if err := part.keep(); err != nil {
-		return File{}, err
-	}
-	if v, err := versionOf(path); err == nil {
-		c.remember(path, memo{v, f.SHA256})
-	}
-	f.Path = path
-	return f, nil
+	return c.shelve(part, f)
 }
 
 // download writes the content of a URL to w, and checks it.

@@ -8,9 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"vclab/internal/lab"
 )
@@ -117,55 +114,9 @@ func (c Cache) Keep(ctx context.Context, name string, disk io.Reader, check func
 	if part.target, err = filepath.Abs(filepath.Join(c.Dir, capturedName(img.Disk.SHA256))); err != nil {
 		return Image{}, err
 	}
-	if err := part.keep(); err != nil {
-		return Image{}, err
-	}
-	img.Disk.Path = part.target
-	if v, err := versionOf(part.target); err == nil {
-		c.remember(part.target, memo{v, img.Disk.SHA256})
-	}
-	return img, nil
+	img.Disk, err = c.shelve(part, img.Disk)
+	return img, err
 }
 
 // Abandon removes what a Keep that was killed has left.
 func (c Cache) Abandon() error { return remove(c.incoming() + ".part") }
-
-// ErrBusy means that somebody else has a lock.
-var ErrBusy = errors.New("it is in use")
-
-// Locking is a way to take a lock.
-type Locking int
-
-const (
-	// Alone waits until nobody else has it.
-	Alone Locking = iota
-	// AloneOrNot returns ErrBusy rather than wait.
-	AloneOrNot
-	// Shared waits only for somebody who has it alone.
-	Shared
-)
-
-// Lock takes a named lock among all who share the Dir. The kernel frees it when its holder dies.
-func (c Cache) Lock(ctx context.Context, name string, how Locking) (unlock func(), err error) {
-	if c.Dir == "" {
-		return func() {}, nil
-	}
-	dir := filepath.Join(c.Dir, "locks")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	const retry = 100 * time.Millisecond
-	lock, locked := flock.New(filepath.Join(dir, name)), false
-	switch how {
-	case Alone:
-		locked, err = lock.TryLockContext(ctx, retry)
-	case AloneOrNot:
-		locked, err = lock.TryLock()
-	case Shared:
-		locked, err = lock.TryRLockContext(ctx, retry)
-	}
-	if err == nil && !locked {
-		err = ErrBusy
-	}
-	return func() { _ = lock.Close() }, err
-}

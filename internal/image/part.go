@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,14 +61,24 @@ func stillNamed(f *os.File) bool {
 	return err == nil && os.SameFile(opened, named)
 }
 
-// keep gives the file its final name.
-func (p *part) keep() error {
+// shelve gives a part, whose content is f, its final name, and remembers its digest.
+func (c Cache) shelve(p *part, f File) (File, error) {
 	if err := p.file.Sync(); err != nil {
-		return err
+		return File{}, err
 	}
-	err := os.Rename(p.file.Name(), p.target)
-	p.kept = err == nil
-	return err
+	if err := os.Rename(p.file.Name(), p.target); err != nil {
+		return File{}, err
+	}
+	p.kept, f.Path = true, p.target
+	if v, err := versionOf(f.Path); err == nil {
+		c.remember(f.Path, memo{v, f.SHA256})
+	}
+	// A capture exists nowhere else, and the ledger is about to name it.
+	dir, err := os.Open(filepath.Dir(f.Path))
+	if err != nil {
+		return File{}, err
+	}
+	return f, cmp.Or(dir.Sync(), dir.Close())
 }
 
 // close removes the file, unless it was kept, and then frees the lock.

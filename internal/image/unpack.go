@@ -73,6 +73,7 @@ func (c Cache) unpacked(ctx context.Context, name string, published File) (File,
 
 func (c Cache) unpackOnce(ctx context.Context, name string, p packing, from io.Reader, published File) (File, error) {
 	path := filepath.Join(c.Dir, published.SHA256+".unpacked")
+	// Nothing else vouches for an unpacked file.
 	if f, ok := c.untouched(path); ok {
 		return f, nil
 	}
@@ -92,21 +93,7 @@ func (c Cache) unpackOnce(ctx context.Context, name string, p packing, from io.R
 	if now, err := c.digest(ctx, name, published.Path); err != nil || now != published {
 		return File{}, cmp.Or(err, errChanged)
 	}
-	if err := part.keep(); err != nil {
-		return File{}, err
-	}
-	if v, err := versionOf(path); err == nil {
-		c.remember(path, memo{v, f.SHA256})
-	}
-	f.Path = path
-	return f, nil
-}
-
-// untouched returns a file that is as it was written. Nothing else vouches for an unpacked one.
-func (c Cache) untouched(path string) (File, bool) {
-	v, err := versionOf(path)
-	m := c.recall(path)
-	return File{SHA256: m.SHA256, Size: inventory.Bytes(v.Size), Path: path}, err == nil && m.Version == v && isDigest(m.SHA256)
+	return c.shelve(part, f)
 }
 
 func (c Cache) unpack(ctx context.Context, name string, p packing, from io.Reader, to *os.File) (File, error) {
