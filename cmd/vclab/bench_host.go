@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"vclab/internal/bench"
 	"vclab/internal/control"
@@ -21,7 +20,7 @@ func (a *app) benchOnHost(ctx context.Context, f benchFlags) (r bench.Result, er
 		if err := checkHost(ledger, f.host); err != nil {
 			return err
 		}
-		host := ledger.Site.Hosts[slices.IndexFunc(ledger.Site.Hosts, func(h lab.Host) bool { return h.Name == f.host })]
+		host, _ := ledger.Site.Host(f.host)
 		kernel, err := guestKernel(ctx, s, ledger.Spec, f.kernel)
 		if err != nil {
 			return err

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,7 +14,6 @@ import (
 
 	"vclab/hypervisor"
 	"vclab/internal/control"
-	"vclab/internal/lab"
 )
 
 func (a *app) consoleCommand() *cobra.Command {
@@ -40,8 +38,11 @@ func (a *app) console(ctx context.Context, s *site, ledger control.Ledger, args 
 	if err != nil {
 		return err
 	}
-	at := slices.IndexFunc(ledger.Site.Hosts, func(o lab.Host) bool { return o.Name == h.pod.Host })
-	host := hypervisor.New(s.Config(ledger.Site, ledger.Site.Hosts[at]))
+	config, err := s.homeOf(ledger, h)
+	if err != nil {
+		return err
+	}
+	host := hypervisor.New(config)
 	defer host.Close()
 	console, err := host.Console(ctx, h.machine.UUID, force)
 	if errors.Is(err, hypervisor.ErrConsoleBusy) {

@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"vclab/internal/control"
-	"vclab/internal/guest"
 	"vclab/internal/jobs"
 	"vclab/internal/lab"
 	"vclab/internal/reconcile"
@@ -206,21 +205,12 @@ func (s *site) dispatch(cmd *cobra.Command, ledger control.Ledger, crew *jobs.Cr
 	}
 	defer lock.Close()
 	event := store.Event{At: s.Now(), Kind: "run", Target: reconcile.Target{Lab: name}, Who: who(), Detail: count(len(todo), "job")}
-	if err := s.Store.PutPods(nil, []store.Event{event}); err != nil {
+	if err := s.Store.Note(event); err != nil {
 		return jobs.Report{}, err
 	}
-	hosts := map[string]control.Host{}
-	for _, h := range ledger.Site.Hosts {
-		hosts[h.Name] = s.Dial(s.Config(ledger.Site, h))
-		defer hosts[h.Name].Close()
-	}
-	crew.Reach = func(host, uuid string) (guest.Guest, error) {
-		if hosts[host] == nil {
-			return guest.Guest{}, fmt.Errorf("lab.toml did not have its host %s when this run began", host)
-		}
-		return guest.New(hosts[host], uuid), nil
-	}
-	crew.Hosts, crew.Record = ledger.Site.Hosts, s.podOf
+	hosts := s.dialAll(ledger.Site)
+	defer hosts.close()
+	crew.Hosts, crew.Record, crew.Reach = ledger.Site.Hosts, s.podOf, hosts.guest
 	crew.Desk = s.OpenDesk(cmd.Context(), s.dir, cmd.CommandPath(), who())
 	defer crew.Desk.Close()
 	var workers []jobs.Worker
@@ -239,9 +229,9 @@ func (s *site) dispatch(cmd *cobra.Command, ledger control.Ledger, crew *jobs.Cr
 
 // podOf returns a seat's pod, which is zero if it has none.
 func (s *site) podOf(seat reconcile.Target) (reconcile.Pod, error) {
-	records, err := s.Store.Records()
-	if i := slices.IndexFunc(records.Pods, func(p reconcile.Pod) bool { return p.Target() == seat }); i >= 0 {
-		return records.Pods[i], nil
+	p, err := s.Store.Pod(seat)
+	if errors.Is(err, store.ErrNoPod) {
+		err = nil
 	}
-	return reconcile.Pod{}, err
+	return p, err
 }

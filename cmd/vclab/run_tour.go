@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,7 +54,7 @@ type tour[T any] struct {
 	errand[T]
 	site   *site
 	ledger control.Ledger
-	hosts  map[string]control.Host
+	hosts  fleet
 	// desk is opened only if something must be woken, so that a running class costs no lock.
 	desk  func() *control.Desk
 	calls []call[T]
@@ -67,7 +66,7 @@ func goRound[T any](a *app, cmd *cobra.Command, args []string, o tourOptions, e 
 	if o.timeout <= 0 || o.wait <= 0 {
 		return nil, errors.New("--timeout and --wait must be more than 0s")
 	}
-	t := &tour[T]{tourOptions: o, errand: e, hosts: map[string]control.Host{}}
+	t := &tour[T]{tourOptions: o, errand: e}
 	err := a.withLedger(func(s *site, ledger control.Ledger) error {
 		found, err := machines(ledger, args)
 		if err != nil {
@@ -80,10 +79,8 @@ func goRound[T any](a *app, cmd *cobra.Command, args []string, o tourOptions, e 
 		for _, h := range found {
 			t.calls = append(t.calls, call[T]{held: h})
 		}
-		for _, h := range ledger.Site.Hosts {
-			t.hosts[h.Name] = s.Dial(s.Config(ledger.Site, h))
-			defer t.hosts[h.Name].Close()
-		}
+		t.hosts = s.dialAll(ledger.Site)
+		defer t.hosts.close()
 		var desk *control.Desk
 		t.desk = sync.OnceValue(func() *control.Desk {
 			desk = s.OpenDesk(cmd.Context(), s.dir, cmd.CommandPath(), who())
@@ -130,7 +127,7 @@ func (t *tour[T]) pod(ctx context.Context, p *reconcile.Pod, calls []*call[T]) {
 	dormant := make([]bool, len(calls))
 	for i, c := range calls {
 		asking.Go(func() {
-			g, err := t.guest(p.Host, c)
+			g, err := t.hosts.guest(p.Host, c.machine.UUID)
 			if err == nil {
 				err = t.ping(ctx, g, c)
 			}
@@ -165,15 +162,8 @@ func liveMachines(p *reconcile.Pod) (n int) {
 	return n
 }
 
-func (t *tour[T]) guest(host string, c *call[T]) (guest.Guest, error) {
-	if t.hosts[host] == nil {
-		return guest.Guest{}, errors.New("lab.toml no longer has this host")
-	}
-	return guest.New(t.hosts[host], c.machine.UUID), nil
-}
-
 func (t *tour[T]) ping(ctx context.Context, g guest.Guest, c *call[T]) error {
-	if slices.ContainsFunc(t.ledger.Hosts, func(h reconcile.HostRecord) bool { return h.Name == c.pod.Host && h.Sleep != nil }) {
+	if h := t.ledger.Record(c.pod.Host); h != nil && h.Sleep != nil {
 		return guest.ErrNotRunning
 	}
 	return g.Ping(ctx)
@@ -196,7 +186,7 @@ func (t *tour[T]) visit(ctx context.Context, target reconcile.Target, calls []*c
 	for _, c := range calls {
 		wg.Go(func() {
 			c.woken = true
-			g, err := t.guest(loan.Pod.Host, c)
+			g, err := t.hosts.guest(loan.Pod.Host, c.machine.UUID)
 			if err == nil {
 				err = g.Await(ctx, agentPatience)
 			}

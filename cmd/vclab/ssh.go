@@ -15,7 +15,6 @@ import (
 
 	"vclab/hypervisor"
 	"vclab/internal/control"
-	"vclab/internal/lab"
 	"vclab/inventory"
 )
 
@@ -69,14 +68,13 @@ func (a *app) findGuest(target string) (g sshGuest, err error) {
 		if g.held, err = oneMachine(ledger, []string{target}); err != nil {
 			return err
 		}
-		at := slices.IndexFunc(ledger.Site.Hosts, func(h lab.Host) bool { return h.Name == g.pod.Host })
-		switch {
-		case at < 0:
-			return fmt.Errorf("%s is on %s, which lab.toml no longer has", g.target(), g.pod.Host)
-		case !g.machine.Address().IsValid():
+		if g.host, err = s.homeOf(ledger, g.held); err != nil {
+			return err
+		}
+		if g.stateDir = s.dir; !g.machine.Address().IsValid() {
 			return fmt.Errorf("%s has no card on the uplink, so its host cannot reach it; use vclab console %[1]s", g.target())
 		}
-		g.host, g.stateDir = s.Config(ledger.Site, ledger.Site.Hosts[at]), s.dir
+
 		return nil
 	})
 	return g, err

@@ -73,6 +73,10 @@ func (e *Exporter) Export(ctx context.Context, subjects []Subject) ([]Result, er
 	}
 	defer lock.Close()
 	results := make([]Result, len(subjects))
+	for i, s := range subjects {
+		// This stands only if no host's worker takes it.
+		results[i] = Result{Target: s.Target, State: Failed, Error: "it is on " + s.Pod.Host + ", which lab.toml no longer has"}
+	}
 	var wg sync.WaitGroup
 	var mu sync.Mutex
 	for _, spec := range e.Site.Hosts {

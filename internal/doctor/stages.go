@@ -118,7 +118,8 @@ func (s step) ask(ctx context.Context, target reconcile.Target, command string) 
 	patience := cmp.Or(s.Image.Ready.Timeout, 10*time.Minute)
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("none within %s", patience))
 	defer cancel()
-	host := hypervisor.New(s.Controller.Config(site, site.Hosts[slices.IndexFunc(site.Hosts, func(h lab.Host) bool { return h.Name == p.Host })]))
+	spec, _ := site.Host(p.Host) // the trial placed it
+	host := hypervisor.New(s.Controller.Config(site, spec))
 	defer host.Close()
 	console, err := host.Console(ctx, p.Machines[0].UUID, true)
 	if err != nil {

@@ -3,6 +3,7 @@ package lab
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 
 	"vclab/inventory"
@@ -53,6 +54,14 @@ type Rebalance struct {
 	MaxMoves int `json:"max_moves"`
 	// Cooldown is how long a pod stays put after a move.
 	Cooldown time.Duration `json:"cooldown"`
+}
+
+// Host returns the host of that name, if the site has one.
+func (s Site) Host(name string) (Host, bool) {
+	if i := slices.IndexFunc(s.Hosts, func(h Host) bool { return h.Name == name }); i >= 0 {
+		return s.Hosts[i], true
+	}
+	return Host{}, false
 }
 
 // Zone returns the site's time zone, or the machine's if it names none.

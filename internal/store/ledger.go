@@ -116,7 +116,10 @@ func (s *Store) records(scanPods func(*sql.Rows, error) ([]reconcile.Pod, error)
 	return r, err
 }
 
-// Pod returns a seat's pod, or an error if it has none.
+// ErrNoPod follows the name of a seat.
+var ErrNoPod = errors.New("has no pod")
+
+// Pod returns a seat's pod, or ErrNoPod.
 func (s *Store) Pod(t reconcile.Target) (p reconcile.Pod, err error) {
 	var found []reconcile.Pod
 	err = s.read(func(tx *sql.Tx) (err error) {
@@ -124,7 +127,7 @@ func (s *Store) Pod(t reconcile.Target) (p reconcile.Pod, err error) {
 		return err
 	})
 	if err != nil || len(found) == 0 {
-		return p, cmp.Or(err, fmt.Errorf("%s/%s has no pod", t.Lab, t.Seat))
+		return p, cmp.Or(err, fmt.Errorf("%s/%s %w", t.Lab, t.Seat, ErrNoPod))
 	}
 	return found[0], nil
 }
