@@ -81,14 +81,23 @@ func (s ClusterSize) Resources() Resources {
 
 // ReadCluster reads the cluster file at path. Keys that it does not know are passed over.
 func ReadCluster(path string) (Cluster, error) {
+	text, err := ReadClusterText(path)
+	if err != nil {
+		return Cluster{}, err
+	}
+	return ParseCluster(path, text)
+}
+
+// ReadClusterText reads a cluster file without parsing it.
+func ReadClusterText(path string) ([]byte, error) {
 	text, err := readAtMost(path, MaxClusterFile)
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		err = e.Err
 	}
 	if err != nil {
-		return Cluster{}, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return ParseCluster(path, text)
+	return text, nil
 }
 
 func readAtMost(path string, limit Bytes) ([]byte, error) {

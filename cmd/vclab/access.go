@@ -1,9 +1,7 @@
 package main
 
 import (
-	"encoding/csv"
 	"fmt"
-	"io"
 	"net/netip"
 	"strings"
 
@@ -100,19 +98,4 @@ func address(a netip.Addr) string {
 		return ""
 	}
 	return a.String()
-}
-
-// printCSV keeps a spreadsheet from running any cell as a formula.
-func (t table) printCSV(w io.Writer) error {
-	for i, row := range t {
-		for j, cell := range row {
-			switch {
-			case i == 0:
-				row[j] = strings.ToLower(cell)
-			case strings.IndexAny(cell, "=+-@\t\r") == 0:
-				row[j] = "'" + cell
-			}
-		}
-	}
-	return csv.NewWriter(w).WriteAll(t)
 }

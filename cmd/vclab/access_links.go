@@ -22,7 +22,6 @@ import (
 
 // How long a credential lasts. A student's link sees out a term.
 const (
-	day         = 24 * time.Hour
 	linkLife    = 120 * day
 	adminLife   = 30 * day
 	longestLife = 730 * day

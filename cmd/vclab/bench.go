@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"vclab/internal/bench"
-	"vclab/internal/lab"
 	"vclab/inventory"
 )
 
@@ -53,21 +51,19 @@ pause, resume, save and restore. Nothing is installed there, and nothing is left
 	flags.IntVar(&f.rounds, "rounds", 5, "pause and save the guest `N` times each")
 	either(verb, "cpu", "host")
 
-	cmd := &cobra.Command{
+	cmd := family(&cobra.Command{
 		Use:     "bench",
 		Short:   "Measure this machine or a host",
 		Example: "  vclab bench switch",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	})
 	cmd.AddCommand(a.reports(verb))
 	return cmd
 }
 
 func (f benchFlags) check(cmd *cobra.Command) error {
-	for _, flag := range [][2]string{{"html", f.html}, {"host", f.host}, {"kernel", f.kernel}} {
-		if cmd.Flags().Changed(flag[0]) && (flag[1] == "" || strings.HasPrefix(flag[1], "-")) {
-			return fmt.Errorf("--%s needs a name", flag[0])
+	for _, flag := range []string{"html", "host", "kernel"} {
+		if nameless(cmd, flag) {
+			return fmt.Errorf("--%s needs a name", flag)
 		}
 	}
 	for _, flag := range []string{"kernel", "memory", "rounds"} {
@@ -87,18 +83,6 @@ func (f benchFlags) check(cmd *cobra.Command) error {
 	}
 	return nil
 }
-
-// memorySize is a flag that is spelt as sizes are in lab.toml.
-type memorySize inventory.Bytes
-
-func (m *memorySize) Set(s string) error {
-	size, err := lab.ParseSize(s)
-	*m = memorySize(size)
-	return err
-}
-
-func (m *memorySize) String() string { return inventory.Bytes(*m).String() }
-func (*memorySize) Type() string     { return "size" }
 
 func (a *app) benchSwitch(ctx context.Context, f benchFlags) error {
 	measure := a.benchHere
@@ -148,11 +132,8 @@ func (a *app) printBench(r bench.Result) {
 		fmt.Fprintln(a.stdout, plain(line))
 	}
 	show := func(t table) {
-		for i, heading := range t[0] {
-			t[0][i] = strings.ToUpper(heading)
-		}
 		fmt.Fprintln(a.stdout)
-		t.print(a.stdout)
+		headed(t).print(a.stdout)
 	}
 	show(r.CostTable())
 	fmt.Fprintln(a.stdout, r.Count())

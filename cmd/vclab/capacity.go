@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,9 +33,9 @@ The answers come from the placer that apply uses. Nothing is changed. An answer 
 		Example: "  vclab capacity\n  vclab capacity --with os201.toml --html week.html\n" +
 			"  vclab capacity --lose-hosts 1\n  vclab capacity --compare --from cluster.json",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			for _, flag := range [][2]string{{"with", f.with}, {"from", f.from}, {"html", f.html}} {
-				if cmd.Flags().Changed(flag[0]) && (flag[1] == "" || strings.HasPrefix(flag[1], "-")) {
-					return fmt.Errorf("--%s needs the name of a file", flag[0])
+			for _, flag := range []string{"with", "from", "html"} {
+				if nameless(cmd, flag) {
+					return fmt.Errorf("--%s needs the name of a file", flag)
 				}
 			}
 			if cmd.Flags().Changed("lose-hosts") && f.lose < 1 {
@@ -72,14 +71,7 @@ func (a *app) capacity(ctx context.Context, args []string, f capacityFlags) erro
 	holds, blocked := reconcile.Obstacles(q.in)
 	r := capacity.Report{Site: q.in.Site.Name, Labs: []capacity.Room{}, Held: list(holds)}
 	if !blocked {
-		// The search cannot be interrupted, but it changes nothing and so can be left behind.
-		done := make(chan error, 1)
-		go func() { done <- q.answer(&r) }()
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case err = <-done:
-		}
+		err = unlessInterrupted(ctx, func() error { return q.answer(&r) })
 	}
 	if err == nil && !blocked && f.html != "" {
 		err = a.writePage(r.WriteHTML, f.html)

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"vclab/internal/capacity"
@@ -20,8 +19,7 @@ func (a *app) printCapacity(r capacity.Report) {
 	if l := r.Loss; l != nil {
 		a.printAnswer(l.Answer(), l.LeftOut, l.Held)
 	}
-	a.printCapacityTable(r.CompareTable())
-	a.printCapacityTable(r.RoomTable())
+	printTables(a.stdout, headed(r.CompareTable()), headed(r.RoomTable()))
 	for _, l := range r.Labs {
 		if l.Next == nil {
 			continue
@@ -33,19 +31,8 @@ func (a *app) printCapacity(r capacity.Report) {
 		a.printObstacle(subject, *l.Next)
 		fmt.Fprintln(a.stdout)
 	}
-	a.printCapacityTable(r.StretchTable())
+	printTables(a.stdout, headed(r.StretchTable()))
 	a.printWeek(r.Week)
-}
-
-func (a *app) printCapacityTable(t table) {
-	if len(t) == 1 {
-		return
-	}
-	for i, heading := range t[0] {
-		t[0][i] = strings.ToUpper(heading)
-	}
-	t.print(a.stdout)
-	fmt.Fprintln(a.stdout)
 }
 
 // printAnswer gives each lab's reason once, since its pods are all alike.
@@ -53,17 +40,16 @@ func (a *app) printAnswer(lines []string, out []reconcile.Target, holds []reconc
 	for _, line := range lines {
 		fmt.Fprintln(a.stdout, plain(line))
 	}
-	var labs []string
-	seats := map[string][]string{}
+	var labs groups[string, string]
 	for _, seat := range out {
-		labs, seats[seat.Lab] = append(labs, seat.Lab), append(seats[seat.Lab], seat.String())
+		labs.add(seat.Lab, seat.String())
 	}
-	for _, name := range distinct(labs) {
+	for name, seats := range labs.all {
 		h := reconcile.Hold{Reason: "has no host"}
 		if i := slices.IndexFunc(holds, func(h reconcile.Hold) bool { return h.Target.Lab == name }); i >= 0 {
 			h = holds[i]
 		}
-		a.printObstacle(some(seats[name]), h)
+		a.printObstacle(some(seats), h)
 	}
 	for _, h := range holds {
 		if h.Target.Lab == "" {
@@ -81,15 +67,14 @@ func (a *app) printObstacle(subject string, h reconcile.Hold) {
 	if h.Detail != "" {
 		fmt.Fprintf(a.stdout, "  %s\n", plain(h.Detail))
 	}
-	var rules []string
-	byRule := map[string][]placement.Objection{}
+	var rules groups[string, placement.Objection]
 	for _, o := range h.Refusal {
-		rules, byRule[o.Rule] = append(rules, o.Rule), append(byRule[o.Rule], o)
+		rules.add(o.Rule, o)
 	}
-	for _, rule := range distinct(rules) {
-		reasons := groupObjections(byRule[rule])
+	for rule, objections := range rules.all {
+		reasons := groupObjections(objections)
 		if len(reasons) > shownReasons {
-			reasons = append(reasons[:shownReasons-1], fmt.Sprintf("%s in all; --json lists them", count(len(byRule[rule]), "host")))
+			reasons = append(reasons[:shownReasons-1], fmt.Sprintf("%s in all; --json lists them", count(len(objections), "host")))
 		}
 		for _, reason := range reasons {
 			fmt.Fprintf(a.stdout, "  %s  %s\n", rule, plain(reason))

@@ -64,25 +64,6 @@ func (a *app) console(ctx context.Context, s *site, ledger control.Ledger, args 
 	return relay(ctx, console, os.Stdin, a.stdout)
 }
 
-func oneMachine(ledger control.Ledger, args []string) (held, error) {
-	scope, err := targets(ledger, args)
-	if err != nil {
-		return held{}, err
-	}
-	switch found := selection(ledger, scope, false); len(found) {
-	case 1:
-		return found[0], nil
-	case 0:
-		return held{}, fmt.Errorf("%s has no machine at present; see vclab status", scope[0])
-	default:
-		var names []string
-		for _, h := range found {
-			names = append(names, h.target().String())
-		}
-		return held{}, fmt.Errorf("%s is %d machines; name one of %s", scope[0], len(found), some(names))
-	}
-}
-
 const (
 	escapeKey = 0x1d // Ctrl-]
 	// consoleQuiet is the silence after which a guest is taken to have answered piped input.

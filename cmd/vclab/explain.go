@@ -118,15 +118,13 @@ func hostSet(hosts []string) string {
 }
 
 // groupObjections gives each reason once, with the hosts of which it is true.
-func groupObjections(objections []placement.Objection) []string {
-	var reasons []string
-	hosts := map[string][]string{}
+func groupObjections(objections []placement.Objection) (lines []string) {
+	var reasons groups[string, string]
 	for _, o := range objections {
-		reasons, hosts[o.Reason] = append(reasons, o.Reason), append(hosts[o.Reason], o.Host)
+		reasons.add(o.Reason, o.Host)
 	}
-	reasons = distinct(reasons)
-	for i, reason := range reasons {
-		reasons[i] = some(hosts[reason]) + ": " + reason
+	for reason, hosts := range reasons.all {
+		lines = append(lines, some(hosts)+": "+reason)
 	}
-	return reasons
+	return lines
 }

@@ -1,14 +1,19 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"vclab/internal/lab"
+	"vclab/inventory"
 )
+
+const day = 24 * time.Hour
 
 // duration is a flag that is spelt as durations are in lab.toml.
 type duration time.Duration
@@ -23,12 +28,12 @@ func (d *duration) Set(s string) error {
 }
 
 func (d *duration) String() string {
-	const day = duration(24 * time.Hour)
+
 	switch {
 	case *d == 0:
 		return "0"
-	case *d%day == 0:
-		return fmt.Sprintf("%dd", *d/day)
+	case time.Duration(*d)%day == 0:
+		return fmt.Sprintf("%dd", time.Duration(*d)/day)
 	}
 	return time.Duration(*d).String()
 }
@@ -70,4 +75,44 @@ func arguments(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// memorySize is a flag that is spelt as sizes are in lab.toml.
+type memorySize inventory.Bytes
+
+func (m *memorySize) Set(s string) error {
+	size, err := lab.ParseSize(s)
+	*m = memorySize(size)
+	return err
+}
+
+func (m *memorySize) String() string { return inventory.Bytes(*m).String() }
+
+func (*memorySize) Type() string { return "size" }
+
+// fineDuration also takes µs and ns, in which a switch between threads is measured.
+type fineDuration struct{ *duration }
+
+func (d fineDuration) Set(s string) error {
+	parsed, err := time.ParseDuration(s)
+	switch {
+	case strings.HasPrefix(s, "-"):
+		return errors.New("it must not be negative")
+	case err != nil:
+		return d.duration.Set(s)
+	}
+	*d.duration = duration(parsed)
+	return nil
+}
+
+// nameless is whether a flag that takes a name was given none, or took the next flag for it.
+func nameless(cmd *cobra.Command, flag string) bool {
+	f := cmd.Flags().Lookup(flag)
+	return f.Changed && (f.Value.String() == "" || strings.HasPrefix(f.Value.String(), "-"))
+}
+
+// family makes a verb that only holds others.
+func family(cmd *cobra.Command) *cobra.Command {
+	cmd.Args, cmd.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	return cmd
 }

@@ -14,13 +14,11 @@ import (
 )
 
 func (a *app) hostCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := family(&cobra.Command{
 		Use:     "host",
 		Short:   "Take a host out of service, and put it back",
 		Example: "  vclab host drain kvm1\n  vclab host restore kvm1",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	})
 	var dryRun, stay bool
 	var length time.Duration
 	verb := func(name, short, long, example string, run func(*cobra.Command, string) error) *cobra.Command {
@@ -56,17 +54,6 @@ If another host's pool is the same store, the pods restart there on their own di
 		func(cmd *cobra.Command, host string) error { return a.wake(cmd, host, length) },
 	).Flags(), &length, "for", time.Hour, "keep it awake for this long")
 	return cmd
-}
-
-func checkHost(ledger control.Ledger, name string) error {
-	var names []string
-	for _, h := range ledger.Site.Hosts {
-		names = append(names, h.Name)
-	}
-	if !slices.Contains(names, name) {
-		return fmt.Errorf("there is no host %q; there is %s", name, some(names))
-	}
-	return nil
 }
 
 // look asks the hosts what they hold now.

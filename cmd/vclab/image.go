@@ -12,15 +12,13 @@ import (
 )
 
 func (a *app) imageCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := family(&cobra.Command{
 		Use:   "image",
 		Short: "List, stage, capture and roll back the versions of images",
 		Long: `A changed source in lab.toml, or a capture, is a new version of an image. New machines get the
 current version, and the others at their next reset. vclab purge removes those that nothing is on.`,
 		Example: "  vclab image list\n  vclab image capture staff/1 debian",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	})
 	var hosts []string
 	pull := a.changes(&cobra.Command{
 		Use:     "pull [NAME...]",
@@ -92,20 +90,6 @@ func (a *app) imagePull(cmd *cobra.Command, names, hosts []string) error {
 	})
 }
 
-func (p *progressLine) pulling(now control.Progress) {
-	text := "copying"
-	for _, c := range now.Copies {
-		text += fmt.Sprintf("  %s to %s %d%%", c.What, c.Host, min(100*c.Sent/c.Size, 100))
-	}
-	p.announce(text)
-}
-
-func (p *progressLine) announce(text string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.show(text)
-}
-
 func (a *app) imageRollback(cmd *cobra.Command, args []string) error {
 	var number int
 	if len(args) > 1 {
@@ -139,7 +123,7 @@ func (a *app) imageCapture(cmd *cobra.Command, args []string, generalised bool) 
 		}
 		o.Progress = func(stage string) {
 			s.Log.Info().Msg(stage)
-			s.progress.announce(stage)
+			s.progress.say(stage)
 		}
 		v, err := s.Capture(cmd.Context(), o)
 		if s.progress.clear(); v.Number == 0 {

@@ -86,16 +86,13 @@ func (a *app) runJobs(cmd *cobra.Command, args []string, o runOptions, j jobsOpt
 			return err
 		}
 		defer folder.Close()
-		results := make([]jobs.Result, len(pile))
-		var todo []jobs.Job
-		var places []int
-		for i, job := range pile {
-			var stands bool
-			if results[i], stands, err = folder.Earlier(job); err != nil {
-				return err
-			} else if !stands || j.again {
-				todo, places = append(todo, job), append(places, i)
-			}
+		results, places, err := earlierResults(folder, pile, j.again)
+		if err != nil {
+			return err
+		}
+		todo := make([]jobs.Job, len(places))
+		for n, i := range places {
+			todo[n] = pile[i]
 		}
 		crew := &jobs.Crew{Folder: folder, Timeout: o.timeout, Wait: o.wait, Output: limits.Output, Reuse: j.reuse}
 		report, err := s.dispatch(cmd, ledger, crew, seats, todo)
@@ -107,7 +104,7 @@ func (a *app) runJobs(cmd *cobra.Command, args []string, o runOptions, j jobsOpt
 		}
 		report.Results = results
 		s.progress.clear()
-		err = cmp.Or(a.printJobs(report, j.out), err)
+		err = cmp.Or(a.printJobs(report, folder, j.out), err)
 		if err == nil && slices.ContainsFunc(report.Workers, func(w jobs.WorkerReport) bool { return w.Dropped }) {
 			// A seat that has no pod yet cannot say which host is in its way.
 			_, holds := reconcile.Status(s.Look(cmd.Context(), ledger.Records, false))
@@ -117,11 +114,30 @@ func (a *app) runJobs(cmd *cobra.Command, args []string, o runOptions, j jobsOpt
 	})
 }
 
+// earlierResults returns what the folder has for each job, and the places of those that are to be run.
+func earlierResults(folder *jobs.Folder, pile []jobs.Job, again bool) (results []jobs.Result, places []int, err error) {
+	for i, job := range pile {
+		r, stands, err := folder.Earlier(job)
+		if err != nil {
+			return nil, nil, err
+		}
+		if results = append(results, r.Brief()); !stands || again {
+			places = append(places, i)
+		}
+	}
+	return results, places, nil
+}
+
 // shellLine takes one word for a line, and several for a program and its arguments.
 func shellLine(words []string) string {
 	if len(words) == 1 {
 		return words[0]
 	}
+	return shellWords(words)
+}
+
+// shellWords quotes each word for sh.
+func shellWords(words []string) string {
 	var line []string
 	for _, word := range words {
 		line = append(line, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,17 +12,37 @@ import (
 	"vclab/internal/jobs"
 )
 
+// jobsJSON is what follows the list of jobs.
 type jobsJSON struct {
-	Jobs       []jobs.Result       `json:"jobs"`
 	Workers    []jobs.WorkerReport `json:"workers"`
 	Makespan   float64             `json:"makespan_s"`
 	LowerBound float64             `json:"lower_bound_s"`
 	Out        string              `json:"out"`
 }
 
-func (a *app) printJobs(report jobs.Report, out string) error {
+// printJobsJSON holds only one job's output at a time, and so writes the list's brackets itself.
+func printJobsJSON(w io.Writer, report jobs.Report, folder *jobs.Folder, out string) error {
+	before := "{\n  \"jobs\": ["
+	for _, brief := range report.Results {
+		var text strings.Builder
+		r, err := folder.Whole(brief)
+		if err = cmp.Or(err, printGuestJSON(&text, r)); err != nil {
+			return err
+		}
+		fmt.Fprint(w, before, strings.ReplaceAll("\n"+strings.TrimSpace(text.String()), "\n", "\n    "))
+		before = ","
+	}
+	var rest strings.Builder
+	if err := printGuestJSON(&rest, jobsJSON{list(report.Workers), roundSeconds(report.Makespan), roundSeconds(report.LowerBound), out}); err != nil {
+		return err
+	}
+	_, err := fmt.Fprint(w, "\n  ],", strings.TrimPrefix(rest.String(), "{"))
+	return err
+}
+
+func (a *app) printJobs(report jobs.Report, folder *jobs.Folder, out string) error {
 	if a.json {
-		return printGuestJSON(a.stdout, jobsJSON{report.Results, list(report.Workers), roundSeconds(report.Makespan), roundSeconds(report.LowerBound), out})
+		return printJobsJSON(a.stdout, report, folder, out)
 	}
 	t := table{{"JOB", "RESULT", "TOOK", "WORKER", "TRIES", "LAST LINE"}}
 	counts, earlier := map[jobs.Status]int{}, 0
@@ -39,7 +60,7 @@ func (a *app) printJobs(report jobs.Report, out string) error {
 			tries = strconv.Itoa(r.Tries)
 		}
 		counts[r.Status]++
-		t.add(guest.Printable(r.Name), result, took, r.Worker, tries, lastLine(r))
+		t.add(guest.Printable(r.Name), result, took, r.Worker, tries, r.LastLine())
 	}
 	t.print(a.stdout)
 	var parts []string
@@ -59,29 +80,9 @@ func (a *app) printJobs(report jobs.Report, out string) error {
 	return nil
 }
 
-// lastLine is where a mark or a complaint usually is.
-func lastLine(r jobs.Result) string {
-	const most = 60
-	out, complaint := strings.TrimSpace(r.Stdout), strings.TrimSpace(r.Stderr)
-	if out == "" || r.Status != jobs.OK {
-		out = cmp.Or(complaint, out)
-	}
-	line := []rune(guest.Printable(out[strings.LastIndexByte(out, '\n')+1:]))
-	if len(line) > most {
-		line = append(line[:most-1], '…')
-	}
-	return string(line)
-}
-
 func (a *app) printTroubles(report jobs.Report) {
-	var order []string
-	subjects := map[string][]string{}
-	say := func(subject, text string) {
-		if subjects[text] == nil {
-			order = append(order, text)
-		}
-		subjects[text] = append(subjects[text], subject)
-	}
+	var troubles groups[string, string]
+	say := func(subject, text string) { troubles.add(text, subject) }
 	for _, r := range report.Results {
 		if r.Note != "" {
 			say(r.Name, r.Note)
@@ -103,8 +104,8 @@ func (a *app) printTroubles(report jobs.Report) {
 			say("worker "+w.Name, "not put back, which the next apply does: "+w.Left)
 		}
 	}
-	for _, text := range order {
-		fmt.Fprintln(a.stderr, guest.Printable(some(subjects[text])+": "+text))
+	for text, subjects := range troubles.all {
+		fmt.Fprintln(a.stderr, guest.Printable(some(subjects)+": "+text))
 	}
 }
 

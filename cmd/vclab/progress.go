@@ -87,3 +87,11 @@ func (p *progressLine) applying(now control.Progress) {
 	}
 	p.show(strings.Join(parts, "; "))
 }
+
+func (p *progressLine) pulling(now control.Progress) {
+	text := "copying"
+	for _, c := range now.Copies {
+		text += fmt.Sprintf("  %s to %s %d%%", c.What, c.Host, min(100*c.Sent/c.Size, 100))
+	}
+	p.say(text)
+}

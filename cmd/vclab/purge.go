@@ -1,12 +1,8 @@
 package main
 
 import (
-	"bufio"
-	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -33,7 +29,7 @@ No other verb destroys a disk.`,
 		Example: "  vclab purge --dry-run\n  vclab purge intro/3 --older-than 0 --yes",
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.purge(cmd, args, o) },
 	}
-	durationFlag(cmd.Flags(), &o.olderThan, "older-than", 30*24*time.Hour, "take only what was retired longer ago than this")
+	durationFlag(cmd.Flags(), &o.olderThan, "older-than", 30*day, "take only what was retired longer ago than this")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "only list what would be destroyed")
 	cmd.Flags().BoolVar(&o.captured, "captured", false, "take captured versions of images too, which exist nowhere else")
 	return a.changes(cmd)
@@ -52,6 +48,7 @@ func (a *app) purge(cmd *cobra.Command, args []string, o purgeOptions) error {
 		if err != nil {
 			return err
 		}
+		going := map[*reconcile.Machine]bool{}
 		for _, h := range selection(ledger, scope, true) {
 			switch {
 			case !h.machine.Purging && ledger.MayWant(h.target()):
@@ -59,12 +56,12 @@ func (a *app) purge(cmd *cobra.Command, args []string, o purgeOptions) error {
 			case !h.machine.Purging && s.Now().Sub(h.machine.Retired) < o.olderThan:
 				recent++
 			default:
-				doomed = append(doomed, h)
+				doomed, going[h.machine] = append(doomed, h), true
 			}
 		}
 		for _, h := range remnants(ledger, scope) {
 			// A machine takes its earlier disks and its snapshots with it.
-			if h.disk.Trashed() && s.Now().Sub(h.disk.Retired) >= o.olderThan || slices.ContainsFunc(doomed, func(d held) bool { return d.machine == h.machine && d.disk == nil }) {
+			if h.disk.Trashed() && s.Now().Sub(h.disk.Retired) >= o.olderThan || going[h.machine] {
 				doomed = append(doomed, h)
 			} else if h.disk.Trashed() {
 				recentDisks++
@@ -135,30 +132,4 @@ func (a *app) destroy(cmd *cobra.Command, o purgeOptions, doomed []held, litter 
 		return err
 	}
 	return a.printOutcome(outcome, "No image was removed: they are in use again.")
-}
-
-// attended is whether there is somebody to ask.
-func attended() bool { return isTerminal(os.Stdin) }
-
-func (a *app) confirm(ctx context.Context, question string) error {
-	if a.yes {
-		return nil
-	}
-	if !attended() {
-		return errors.New("nothing was changed; there is no terminal to ask on, so confirm with --yes")
-	}
-	fmt.Fprint(a.stderr, question, " [y/N] ")
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case word := <-answer:
-		if word == "y" || word == "yes" {
-			return nil
-		}
-	case <-ctx.Done():
-	}
-	return errors.New("nothing was changed")
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -48,7 +46,7 @@ writes: it needs no lab.toml, touches no host and moves nothing.`,
 				return err
 			case !cmd.Flags().Changed("from"):
 				return a.rebalanceSite(cmd, f)
-			case f.from == "" || strings.HasPrefix(f.from, "-"):
+			case nameless(cmd, "from"):
 				return errors.New("--from needs the name of a cluster file; vclab inventory --json writes one")
 			case cmd.Flags().Changed("cooldown"):
 				return errors.New(`a cluster file has no times for --cooldown to go by; mark VMs "fixed" in it`)
@@ -127,17 +125,9 @@ func (a *app) rebalanceFile(ctx context.Context, path string, o balance.Options)
 }
 
 func planMoves(path string, o balance.Options) (balance.Result, error) {
-	f, err := os.Open(path)
+	text, err := inventory.ReadClusterText(path)
 	if err != nil {
 		return balance.Result{}, err
-	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, int64(inventory.MaxClusterFile)+1))
-	if err != nil {
-		return balance.Result{}, err
-	}
-	if inventory.Bytes(len(text)) > inventory.MaxClusterFile {
-		return balance.Result{}, fmt.Errorf("%s: larger than the limit of %s", path, inventory.MaxClusterFile)
 	}
 	cluster, err := balance.Parse(path, text)
 	if err != nil {
@@ -151,16 +141,6 @@ func planMoves(path string, o balance.Options) (balance.Result, error) {
 		return r, fmt.Errorf("%s: %w", path, err)
 	}
 	return r, nil
-}
-
-// printTables leaves out those with no rows, and puts an empty line after each of the others.
-func printTables(w io.Writer, tables ...table) {
-	for _, t := range tables {
-		if len(t) > 1 {
-			t.print(w)
-			fmt.Fprintln(w)
-		}
-	}
 }
 
 func balanceTable(r balance.Result) table {

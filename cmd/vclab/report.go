@@ -34,7 +34,7 @@ func (a *app) reportCommand() *cobra.Command {
 			switch page := cmd.Flags().Changed("html"); {
 			case a.json && f.csv, page && (a.json || f.csv):
 				return errors.New("give only one of --json, --csv and --html")
-			case page && (f.html == "" || strings.HasPrefix(f.html, "-")):
+			case nameless(cmd, "html"):
 				return errors.New("--html needs the name of a file to write, such as report.html")
 			}
 			return a.withLedger(func(s *site, ledger control.Ledger) error {
@@ -157,12 +157,8 @@ func (a *app) printReport(r report.Report, f reportFlags) error {
 }
 
 func (a *app) printReportTable(t report.Table) {
-	if len(t) == 1 {
-		return
+	if len(t) > 1 {
+		fmt.Fprintln(a.stdout)
+		headed(t).print(a.stdout)
 	}
-	for i, heading := range t[0] {
-		t[0][i] = strings.ToUpper(heading)
-	}
-	fmt.Fprintln(a.stdout)
-	table(t).print(a.stdout)
 }

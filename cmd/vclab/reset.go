@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -58,23 +57,4 @@ func (a *app) swap(cmd *cobra.Command, question string, intents []reconcile.Inte
 		}
 	}
 	return a.request(cmd, intents)
-}
-
-// machines returns those that arguments name and that are not in the trash. Each argument must have some.
-func machines(ledger control.Ledger, args []string) ([]held, error) {
-	scope, err := targets(ledger, args)
-	if err != nil {
-		return nil, err
-	}
-	found := slices.DeleteFunc(selection(ledger, scope, false), func(h held) bool { return h.pod.Lent })
-	for _, t := range scope {
-		switch {
-		case slices.ContainsFunc(found, func(h held) bool { return t.Covers(h.target()) }):
-		case len(selection(ledger, []reconcile.Target{t}, true)) > 0:
-			return nil, fmt.Errorf("%s is in the trash; bring it back with vclab trash restore %[1]s", t)
-		default:
-			return nil, fmt.Errorf("%s has no machine yet; run vclab apply", t)
-		}
-	}
-	return found, nil
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +15,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"vclab/internal/lab"
-	"vclab/internal/report"
 	"vclab/internal/sim"
 	"vclab/sched"
 )
@@ -33,21 +30,6 @@ type simulateFlags struct {
 	load, efficiency float64
 	weights          map[string]string
 	given            func(flag string) bool
-}
-
-// fineDuration also takes µs and ns, in which a switch between threads is measured.
-type fineDuration struct{ *duration }
-
-func (d fineDuration) Set(s string) error {
-	parsed, err := time.ParseDuration(s)
-	switch {
-	case strings.HasPrefix(s, "-"):
-		return errors.New("it must not be negative")
-	case err != nil:
-		return d.duration.Set(s)
-	}
-	*d.duration = duration(parsed)
-	return nil
 }
 
 func (a *app) simulateCommand() *cobra.Command {
@@ -66,7 +48,12 @@ Policies: ` + strings.Join(sched.Policies(), ", ") + ".",
 			"  vclab simulate --history --since 7d\n" +
 			"  vclab simulate --jobs marking.csv --policy tree --speeds 4,2,1,1",
 		Args: arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.simulate(cmd.Context(), f) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if nameless(cmd, "html") {
+				return errors.New("--html needs the name of a file")
+			}
+			return a.simulate(cmd.Context(), f)
+		},
 	}
 	flags := cmd.Flags()
 	f.given = flags.Changed
@@ -75,7 +62,7 @@ Policies: ` + strings.Join(sched.Policies(), ", ") + ".",
 	flags.Uint64Var(&f.seed, "seed", 1, "the `number` from which jobs are made up")
 	flags.Float64Var(&f.load, "load", 0.8, "the `share` of the slots' time that made-up jobs ask for")
 	flags.BoolVar(&f.history, "history", false, "replay this site's recorded jobs, with its slots and its measured cost of a switch")
-	durationFlag(flags, &f.since, "since", 30*24*time.Hour, "how far back the history goes")
+	durationFlag(flags, &f.since, "since", 30*day, "how far back the history goes")
 	flags.StringSliceVar(&f.policies, "policy", nil, "the policies' `names` (default all)")
 	flags.IntVar(&f.Slots, "slots", 1, "the `number` of slots")
 	flags.Float64SliceVar(&f.Speeds, "speeds", nil, "a slot for each of these `speeds`, where 1 takes a job's burst")
@@ -175,58 +162,6 @@ func choosePolicies(names []string) ([]sched.Policy, error) {
 	return policies, nil
 }
 
-func (a *app) workload(f simulateFlags) (c sim.Comparison, err error) {
-	c.Config = f.Config
-	switch {
-	case f.generate > 0:
-		speed := 0.0
-		for _, s := range f.Speeds {
-			speed += s
-		}
-		c.Source = fmt.Sprintf("generated jobs, seed %d, load %v", f.seed, f.load)
-		c.Jobs = sim.Generate(f.generate, cmp.Or(speed, float64(f.Slots)), f.load, f.seed)
-	case f.history:
-		c.Source = "the history of the last " + (*duration)(&f.since).String()
-		var measured report.Workload
-		c.Jobs, measured, err = a.recordedJobs(f.since)
-		c.Config.Slots, c.Config.SwitchCost, c.Config.StartCost = measured.Slots, measured.SwitchCost, measured.StartCost
-		if f.given("slots") {
-			c.Config.Slots = f.Slots
-		}
-		if f.given("switch-cost") {
-			c.Config.SwitchCost = f.SwitchCost
-		}
-	default:
-		c.Source = filepath.Base(f.jobs)
-		c.Jobs, err = readJobs(f.jobs)
-	}
-	c.Jobs = sim.Sorted(c.Jobs)
-	return c, err
-}
-
-func readJobs(path string) (jobs []sim.Job, err error) {
-	file := os.Stdin
-	if path != "-" {
-		if file, err = os.Open(path); err != nil {
-			return nil, err
-		}
-		defer file.Close()
-	}
-	jobs, err = sim.Read(file)
-	return jobs, inJobsFile(path, err)
-}
-
-func inJobsFile(path string, err error) error {
-	fault, ok := errors.AsType[*sim.LineError](err)
-	switch {
-	case !ok:
-		return err
-	case path == "-":
-		path = "stdin"
-	}
-	return errors.New(fault.In(path))
-}
-
 // runPolicies runs none until it is known that all can be run.
 func runPolicies(ctx context.Context, c sim.Comparison, policies []sched.Policy) ([]sim.Result, error) {
 	configs := make([]sim.Config, len(policies))
@@ -261,17 +196,12 @@ func (a *app) printSimulation(c sim.Comparison) error {
 	case a.json:
 		return printJSON(a.stdout, comparisonJSON{c.Results[0].Policy, c.Results})
 	}
-	show := func(t table) {
-		for i, heading := range t[0] {
-			t[0][i] = strings.ToUpper(heading)
-		}
-		t.print(a.stdout)
-	}
+
 	fmt.Fprintf(a.stdout, "%s\n\n", c.Setting())
-	show(c.Table())
+	headed(c.Table()).print(a.stdout)
 	if labs := c.LabTable(); labs != nil {
 		fmt.Fprint(a.stdout, "\nMean wait of each lab:\n")
-		show(labs)
+		headed(labs).print(a.stdout)
 	}
 	return nil
 }

@@ -14,15 +14,13 @@ import (
 )
 
 func (a *app) snapshotCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := family(&cobra.Command{
 		Use:   "snapshot",
 		Short: "Keep copies of whole pods' disks, and go back to them",
 		Long: `A snapshot has all the disks of a pod as they were at one moment, and not its memory.
 It is on the pod's host, and follows it when it moves: for a backup, see vclab export.`,
 		Example: "  vclab snapshot create intro/3 before-week-4\n  vclab snapshot restore intro/3 before-week-4",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	})
 	cmd.AddCommand(a.changes(&cobra.Command{
 		Use:     "create LAB[/SEAT] [NAME]",
 		Short:   "Copy a pod's disks while it runs; the name defaults to the date and time",

@@ -145,13 +145,9 @@ func (a *app) becomeSSH(g sshGuest, command []string) error {
 // sshArguments reads none of the user's configuration: the guest is a student's, and
 // must be offered no agent, key, display or port of the admin's.
 func sshArguments(user, hostname, instance, keys string, proxy []string) []string {
-	words := make([]string, len(proxy))
-	for i, word := range proxy {
-		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
 	argv := []string{"ssh", "-F", os.DevNull, "-a", "-x", "-l", user}
 	for _, option := range []string{
-		"ProxyCommand=" + strings.Join(words, " "),
+		"ProxyCommand=" + shellWords(proxy),
 		`UserKnownHostsFile="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(keys) + `"`,
 		"GlobalKnownHostsFile=" + os.DevNull, "HostKeyAlias=" + instance, "StrictHostKeyChecking=accept-new", "CheckHostIP=no",
 		"PreferredAuthentications=password,keyboard-interactive", "NumberOfPasswordPrompts=1", "IdentityFile=none", "IdentityAgent=none",

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"vclab/internal/control"
 	"vclab/internal/lab"
@@ -86,25 +85,6 @@ func unknownTarget(ledger control.Ledger, known []reconcile.Target, t reconcile.
 	}
 }
 
-// distinct drops repeats, and keeps the order.
-func distinct(names []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(names, func(name string) bool {
-		repeat := seen[name]
-		seen[name] = true
-		return repeat
-	})
-}
-
-// some lists the first few names.
-func some(names []string) string {
-	const most = 6
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
-	}
-	return strings.Join(names, ", ")
-}
-
 // held is a machine in the ledger, with its pod.
 type held struct {
 	pod     *reconcile.Pod
@@ -149,4 +129,53 @@ func selection(ledger control.Ledger, scope []reconcile.Target, trash bool) []he
 		}
 	}
 	return found
+}
+
+func oneMachine(ledger control.Ledger, args []string) (held, error) {
+	scope, err := targets(ledger, args)
+	if err != nil {
+		return held{}, err
+	}
+	switch found := selection(ledger, scope, false); len(found) {
+	case 1:
+		return found[0], nil
+	case 0:
+		return held{}, fmt.Errorf("%s has no machine at present; see vclab status", scope[0])
+	default:
+		var names []string
+		for _, h := range found {
+			names = append(names, h.target().String())
+		}
+		return held{}, fmt.Errorf("%s is %d machines; name one of %s", scope[0], len(found), some(names))
+	}
+}
+
+// machines returns those that arguments name and that are not in the trash. Each argument must have some.
+func machines(ledger control.Ledger, args []string) ([]held, error) {
+	scope, err := targets(ledger, args)
+	if err != nil {
+		return nil, err
+	}
+	found := slices.DeleteFunc(selection(ledger, scope, false), func(h held) bool { return h.pod.Lent })
+	for _, t := range scope {
+		switch {
+		case slices.ContainsFunc(found, func(h held) bool { return t.Covers(h.target()) }):
+		case len(selection(ledger, []reconcile.Target{t}, true)) > 0:
+			return nil, fmt.Errorf("%s is in the trash; bring it back with vclab trash restore %[1]s", t)
+		default:
+			return nil, fmt.Errorf("%s has no machine yet; run vclab apply", t)
+		}
+	}
+	return found, nil
+}
+
+func checkHost(ledger control.Ledger, name string) error {
+	var names []string
+	for _, h := range ledger.Site.Hosts {
+		names = append(names, h.Name)
+	}
+	if !slices.Contains(names, name) {
+		return fmt.Errorf("there is no host %q; there is %s", name, some(names))
+	}
+	return nil
 }

@@ -15,16 +15,14 @@ import (
 )
 
 func (a *app) trashCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := family(&cobra.Command{
 		Use:   "trash",
 		Short: "List and restore retired machines",
 		Long: `A machine that leaves lab.toml is saved and retired, with its disk. Only purge destroys it.
 Putting its seat back in lab.toml restores it too. The disks that moves, resets and imports leave behind
 are here as well. The trash is on the same hosts as the machines: it is not a backup.`,
 		Example: "  vclab trash list\n  vclab trash restore intro/3",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	})
 	cmd.AddCommand(a.reports(&cobra.Command{
 		Use:     "list [LAB[/SEAT[/MACHINE]]...]",
 		Short:   "List retired machines, and disks left behind",

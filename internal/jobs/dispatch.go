@@ -27,6 +27,7 @@ type Options struct {
 	// Reuse keeps a worker open between jobs.
 	Reuse bool
 	// Ended, if set, is given each result as it comes, one at a time. An error ends the run.
+	// The Report has only the Brief of one that it has taken.
 	Ended func(Job, Result) error
 }
 
@@ -238,7 +239,9 @@ func (d *dispatcher) end(id int, r Result) {
 	}
 	if err := d.Ended(d.jobs[id], r); err != nil {
 		d.stop(err)
+		return
 	}
+	d.results[id] = r.Brief()
 }
 
 func (d *dispatcher) report() Report {

@@ -57,14 +57,35 @@ func (f *Folder) Earlier(j Job) (Result, bool, error) {
 	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
 		return Result{}, false, nil
 	}
-	var e entry
-	data, err := os.ReadFile(filepath.Join(dir, resultFile))
-	if err != nil || json.Unmarshal(data, &e) != nil || e.Fingerprint == "" {
+	e, err := f.read(j.Name)
+	if err != nil || e.Fingerprint == "" {
 		return Result{}, false, fmt.Errorf("%s is not a job's result, and is in the way of one; move it, or give another --out", dir)
 	}
 	e.Earlier = true
 	neverRan := e.Status == Failed && e.ExitCode == nil
 	return e.Result, e.Status.Final() && !neverRan && e.Fingerprint == j.Fingerprint, nil
+}
+
+func (f *Folder) read(name string) (e entry, err error) {
+	data, err := os.ReadFile(filepath.Join(f.dir, name, resultFile))
+	if err != nil {
+		return e, err
+	}
+	err = json.Unmarshal(data, &e)
+	return e, err
+}
+
+// Whole gives a Brief result the output that it was Put with.
+func (f *Folder) Whole(r Result) (Result, error) {
+	if !r.brief {
+		return r, nil
+	}
+	e, err := f.read(r.Name)
+	if err != nil {
+		return r, fmt.Errorf("read the result of %s: %w", r.Name, err)
+	}
+	r.Stdout, r.Stderr = e.Stdout, e.Stderr
+	return r, nil
 }
 
 // fetchTo returns where to put what a job fetches, rid of all that an earlier try left.

@@ -1,6 +1,12 @@
 package jobs
 
-import "time"
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"vclab/internal/guest"
+)
 
 // Status is how a job ended.
 type Status string
@@ -38,6 +44,33 @@ type Result struct {
 	Seconds float64   `json:"took_s"`
 	// Earlier is set if an earlier run left the result.
 	Earlier bool `json:"earlier,omitempty"`
+
+	// lastLine stands in for the output once the result is Brief.
+	lastLine string
+	brief    bool
+}
+
+// LastLine is where a mark or a complaint usually is. It is short, and safe to print.
+func (r Result) LastLine() string {
+	if r.brief {
+		return r.lastLine
+	}
+	const most = 60
+	out, complaint := strings.TrimSpace(r.Stdout), strings.TrimSpace(r.Stderr)
+	if out == "" || r.Status != OK {
+		out = cmp.Or(complaint, out)
+	}
+	line := []rune(guest.Printable(out[strings.LastIndexByte(out, '\n')+1:]))
+	if len(line) > most {
+		line = append(line[:most-1], '…')
+	}
+	return string(line)
+}
+
+// Brief returns a result without its output, of which a pile's may not fit in memory. Folder.Whole gives that back.
+func (r Result) Brief() Result {
+	r.lastLine, r.brief, r.Stdout, r.Stderr = r.LastLine(), r.brief || r.Stdout+r.Stderr != "", "", ""
+	return r
 }
 
 // Death is a try that ended with its worker.
