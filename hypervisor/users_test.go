@@ -17,7 +17,6 @@ func wantUsers(t *testing.T, h control.Host, volume string, want ...string) {
 	}
 }
 
-// FAULTS row 6.
 func TestUsersAreFoundInOtherPoolsAndInSavedMemory(t *testing.T) {
 	bed, h := realHost(t)
 	stageGuest(t, h, bed.Guest())

@@ -267,7 +267,6 @@ func TestSecureBootRefusesAnUnsignedLoader(t *testing.T) {
 	equal(t, "states", s.states(), map[string]string{"open/1/main": "ready", "locked/1/main": "ready"})
 }
 
-// FAULTS row 14.
 func TestUEFIVariablesGoWithTheirDisk(t *testing.T) {
 	s := newSite(t, 1, "--unprivileged", "1")
 	s.useGenericKernel()

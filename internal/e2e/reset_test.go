@@ -21,7 +21,6 @@ func (s *site) writeImage(name, label string) {
 	s.onHost(1, fmt.Sprintf("cd %s; rm -f %s; echo %s | dd of=%[2]s seek=1 status=none; truncate -s 16M %[2]s", s.dir, name, label))
 }
 
-// FAULTS rows 6, 9, 13 and 14.
 func TestTeachingLosesNoWork(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 2)

@@ -6,7 +6,6 @@ import (
 	"testing"
 )
 
-// FAULTS rows 6 and 7.
 func TestImageVersionsRollOutRollBackAndArePurged(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 2)
