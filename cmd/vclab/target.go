@@ -110,7 +110,7 @@ func (h held) intent(ofMachine, ofDisk reconcile.Wish) reconcile.Intent {
 	if h.disk != nil {
 		return reconcile.Intent{Wish: ofDisk, Target: h.target(), Name: h.disk.ID}
 	}
-	return reconcile.Intent{Wish: ofMachine, Target: h.target()}
+	return reconcile.Intent{Wish: ofMachine, Target: h.target(), Name: h.machine.ID}
 }
 
 func (h held) target() reconcile.Target { return h.pod.TargetOf(h.machine) }

@@ -51,7 +51,10 @@ func (pl *planner) leaving(p *Pod, m *Machine) bool {
 
 // trashWish is the latest wish about a machine's place in the trash.
 func (pl *planner) trashWish(p *Pod, m *Machine) Wish {
-	i := pl.intents.latest(p.TargetOf(m), func(i Intent) bool { return i.Wish == WishRestore || i.Wish == WishDiscard || i.Wish == WishPurge })
+	i := pl.intents.latest(p.TargetOf(m), func(i Intent) bool {
+		// A loan and its seat's own pod have one name in turn.
+		return i.Wish == WishRestore || i.Wish == WishDiscard || i.Wish == WishPurge && (i.Name == "" || i.Name == m.ID)
+	})
 	// A wish is about the machine as its author saw it, not about a later retirement.
 	if i.At.Before(m.Retired) {
 		return ""

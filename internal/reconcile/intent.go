@@ -127,7 +127,7 @@ type Intent struct {
 	ID     int64
 	Wish   Wish
 	Target Target
-	// Host and Name, which is a snapshot's or a Remnant's id, are set if the wish names one.
+	// Host and Name, which is a snapshot's, or the id of a Remnant or of a machine to purge, are set if the wish names one.
 	Host, Name string
 	// Force lets a swap discard a machine's memory at once.
 	Force  bool

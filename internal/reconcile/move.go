@@ -83,7 +83,8 @@ func (pl *planner) movers(pods []*Pod) (movers []mover) {
 
 // immovable says why a pod can go nowhere, although that was asked for at some time.
 func (pl *planner) immovable(p *Pod, asked time.Time) (reason, remedy string) {
-	if last := p.Moved; last.Failure != "" && !last.At.Before(asked) && (!last.At.Before(pl.Began) || pl.Unattended && pl.Now.Sub(last.At) < retryMoveAfter) {
+	// A failure that seems yet to come was before the clock went back.
+	if last := p.Moved; last.Failure != "" && !last.At.After(pl.Now) && !last.At.Before(asked) && (!last.At.Before(pl.Began) || pl.Unattended && pl.Now.Sub(last.At) < retryMoveAfter) {
 		return "its move failed, and it stays where it was: " + last.Failure, "put that right, then ask again"
 	}
 	for i := range p.Machines {

@@ -44,6 +44,9 @@ func (pl *planner) power(t *Task, m *Machine) (start, bool) {
 	switch {
 	case d.Power == inventory.Saved && want.wish == WishCold, pl.usedUp(p, m, d, want):
 		// The next plan finds it off, and gives it any new hardware or disk before it starts.
+		if p.Disposable && m.Boot.Requested.IsZero() {
+			m.Boot.Requested = pl.Now // a recovered machine has no boot to release, and only a released one is renewed
+		}
 		pl.stop(t, m, d, desire{wish: WishPowerOff})
 		return s, false
 	case d.Power == inventory.Off:

@@ -39,10 +39,12 @@ func Recover(in Input) (Recovery, error) {
 	}
 	v, daemons, found := newView(in), map[string]string{}, map[string]copies{}
 	for _, spec := range in.Site.Hosts {
-		survey := in.Surveys[spec.Name]
-		if err := r.checkHost(in, survey); err != nil {
+		if err := r.checkHost(in, in.Surveys[spec.Name]); err != nil {
 			return r, fmt.Errorf("host %s: %w", spec.Name, err)
 		}
+	}
+	for _, spec := range in.Site.Hosts {
+		survey := in.Surveys[spec.Name]
 		if first, twice := daemons[daemon(survey)]; twice {
 			return r, fmt.Errorf("hosts %s and %s are the same host and pool; remove one from lab.toml", first, spec.Name)
 		}
@@ -55,7 +57,7 @@ func Recover(in Input) (Recovery, error) {
 			if err != nil {
 				return r, fmt.Errorf("host %s: domain %s: %w", spec.Name, d.Name, err)
 			}
-			if p := v.known[d.UUID]; p != nil && p.expects(spec.Name, d.UUID) && !v.overtaken[p.ID] {
+			if p := v.known[d.UUID]; p != nil && p.expects(spec.Name, d.UUID) && !v.overtaken[p.ID] && !r.Foreign {
 				continue
 			}
 			if c := v.cycle(stamped.Lab); c != nil {
@@ -76,7 +78,7 @@ func Recover(in Input) (Recovery, error) {
 		}
 		homes[id] = home
 		for _, s := range found[id][home] {
-			merged, err := merge(pods, s.pod, s.Domain, in.Surveys[home].Pool)
+			merged, err := r.merge(pods, s.pod, s.Domain, in.Surveys[home].Pool)
 			if err != nil {
 				return r, err
 			}
@@ -127,10 +129,17 @@ func readStamp(d inventory.Domain, host inventory.Host) (p Pod, err error) {
 	return p, nil
 }
 
+// knows is whether the ledger's record of a pod is as new as a stamp. If another ledger has run the
+// site since, the two have counted revisions separately, and only a record that says the same will do.
+func (r *Recovery) knows(p *Pod, id string, s *inventory.Stamp) bool {
+	m := p.ByID(id)
+	return m != nil && m.Revision >= s.Revision && (!r.Foreign || p.Stamp(s.Site, m).Record == s.Record)
+}
+
 // merge takes a stamp into the ledger's pods, unless the ledger is as new.
-func merge(pods map[string]*Pod, stamped Pod, d inventory.Domain, pool inventory.Pool) (bool, error) {
+func (r *Recovery) merge(pods map[string]*Pod, stamped Pod, d inventory.Domain, pool inventory.Pool) (bool, error) {
 	m, old := stamped.Machines[0], cmp.Or(pods[stamped.ID], &Pod{})
-	if old.Host == stamped.Host && slices.ContainsFunc(old.Machines, func(o Machine) bool { return o.ID == m.ID && o.Revision >= d.Stamp.Revision }) {
+	if old.Host == stamped.Host && r.knows(old, m.ID, d.Stamp) {
 		return false, nil
 	}
 	if namesake := old.Machine(m.Name); namesake != nil && namesake.ID != m.ID && pool.Has(namesake.Disk) {

@@ -146,6 +146,9 @@ func (pl *planner) rescue(pods []*Pod) {
 			m := &t.Pod.Machines[j]
 			if m.Built {
 				t.Pod.Move.Cargo = append(t.Pod.Move.Cargo, pl.pack(&t.Pod, m, to))
+			} else {
+				// It is between two disks, and may still be defined with the last.
+				t.Pod.Strays = append(slices.Clip(t.Pod.Strays), Stray{Host: p.Host, Domains: []string{m.UUID}, Shared: true})
 			}
 			if !m.Boot.Requested.IsZero() && m.Boot.Released.IsZero() && m.Boot.Halted.IsZero() {
 				m.Boot.Released = pl.Now
