@@ -185,7 +185,7 @@ func (s subject) facts(t *testing.T) {
 	}
 	if load, err := s.Load(t.Context()); !s.traits.loads {
 		wantIs(t, "Load", err, hypervisor.ErrUnsupported)
-	} else if err != nil || load.CPUs != f.CPUs || load.Idle <= 0 || load.Idle > load.Total {
+	} else if err != nil || load.Idle <= 0 || load.Idle > load.Total {
 		t.Errorf("load: %+v, %v", load, err)
 	}
 }

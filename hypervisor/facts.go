@@ -178,10 +178,7 @@ func (h *Host) Load(ctx context.Context) (inventory.Load, error) {
 				load.Total += spent
 			}
 		}
-		// NodeGetInfo would read all of sysfs's processor topology each time.
-		_, online, _, err := c.NodeGetCPUMap(0, 1, 0)
-		load.CPUs = int64(online)
-		return err
+		return nil
 	})
 	return load, err
 }

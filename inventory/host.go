@@ -162,6 +162,5 @@ func (s *Stamp) Check() error {
 // Load is a reading of a host's processor counters. The difference between two
 // readings says how idle it was.
 type Load struct {
-	CPUs        int64
 	Idle, Total time.Duration // summed over all processors
 }

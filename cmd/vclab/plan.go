@@ -118,17 +118,13 @@ func describeSteps(steps []reconcile.Step) string {
 	if notable := slices.DeleteFunc(slices.Clone(steps), func(s reconcile.Step) bool { return !s.Action.Notable() }); len(notable) > 0 {
 		steps = notable
 	}
-	var order []reconcile.Action
-	machines := map[reconcile.Action][]string{}
+	var machines groups[reconcile.Action, string]
 	for _, s := range steps {
-		if machines[s.Action] == nil {
-			order = append(order, s.Action)
-		}
-		machines[s.Action] = append(machines[s.Action], cmp.Or(s.Machine, "pod"))
+		machines.add(s.Action, cmp.Or(s.Machine, "pod"))
 	}
-	parts := make([]string, len(order))
-	for i, action := range order {
-		parts[i] = string(action) + " " + strings.Join(machines[action], ", ")
+	var parts []string
+	for action, names := range machines.all {
+		parts = append(parts, string(action)+" "+strings.Join(names, ", "))
 	}
 	return strings.Join(parts, "; ")
 }

@@ -117,8 +117,7 @@ func (a *app) printFaults(f control.Faults) {
 
 // printHolds says each thing once, with all the pods of which it is true.
 func printHolds(w io.Writer, holds []reconcile.Hold) {
-	var order []string
-	subjects := map[string][]string{}
+	var subjects groups[string, string]
 	for _, h := range holds {
 		text := plain(h.Reason) + "\n"
 		subject := h.Target.String()
@@ -139,13 +138,10 @@ func printHolds(w io.Writer, holds []reconcile.Hold) {
 		if h.Remedy != "" {
 			text += "  fix: " + h.Remedy + "\n"
 		}
-		if subjects[text] == nil {
-			order = append(order, text)
-		}
-		subjects[text] = append(subjects[text], subject)
+		subjects.add(text, subject)
 	}
-	for _, text := range order {
-		fmt.Fprintf(w, "%s: %s", some(subjects[text]), text)
+	for text, names := range subjects.all {
+		fmt.Fprintf(w, "%s: %s", some(names), text)
 	}
 }
 

@@ -127,7 +127,7 @@ func (h *Host) Observe(ctx context.Context, q hypervisor.Query) (inventory.Host,
 // Load reports processors that have always been idle.
 func (h *Host) Load(ctx context.Context) (inventory.Load, error) {
 	spent := time.Since(h.born) * time.Duration(h.facts.CPUs)
-	return inventory.Load{CPUs: h.facts.CPUs, Idle: spent, Total: spent}, h.call(ctx, "Load", func() error { return nil })
+	return inventory.Load{Idle: spent, Total: spent}, h.call(ctx, "Load", func() error { return nil })
 }
 
 // Addresses returns one address, from a documentation range.

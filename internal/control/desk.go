@@ -24,7 +24,6 @@ type Desk struct {
 	// waiting has the requests that have yet to be carried out, by id, and out counts the loans.
 	waiting map[int64]*request
 	out     int
-	outcome Outcome
 	// unlocks free the locks that Still has taken.
 	unlocks []func()
 
@@ -183,14 +182,13 @@ func (d *Desk) Do(ctx context.Context, i reconcile.Intent) (int64, error) {
 	return i.ID, err
 }
 
-// Close returns what the desk's own runs of the reconciler did. Every loan must have been returned.
-func (d *Desk) Close() Outcome {
+// Close needs every loan to have been returned.
+func (d *Desk) Close() {
 	d.stop()
 	d.wg.Wait()
 	for _, unlock := range d.unlocks {
 		unlock()
 	}
-	return d.outcome
 }
 
 func (d *Desk) poll(ctx context.Context) {
@@ -261,9 +259,7 @@ func (d *Desk) drive(ctx context.Context) {
 		c := d.c
 		var ids []int64
 		if ids, c.Scope = d.pending(); err == nil && len(ids) > 0 {
-			var o Outcome
-			o, err = c.ApplyUnder(ctx, lock)
-			d.outcome.Done, d.outcome.Faults = append(d.outcome.Done, o.Done...), o.Faults
+			_, err = c.ApplyUnder(ctx, lock)
 		}
 		if lock != nil {
 			err = errors.Join(err, lock.Release())

@@ -44,7 +44,7 @@ func (c *Controller) Pull(ctx context.Context, names, hosts []string) (Pulling, 
 	}
 	histories, err := cat.named(names...)
 	for _, name := range hosts {
-		if !slices.ContainsFunc(cat.in.Site.Hosts, func(h lab.Host) bool { return h.Name == name }) {
+		if _, known := cat.in.Site.Host(name); !known {
 			err = errors.Join(err, fmt.Errorf("there is no host %q", name))
 		}
 	}

@@ -43,11 +43,11 @@ const (
 )
 
 func (c *Controller) washroom(site lab.Site, host string) (washroom, error) {
-	i := slices.IndexFunc(site.Hosts, func(h lab.Host) bool { return h.Name == host })
-	if i < 0 {
+	h, known := site.Host(host)
+	if !known {
 		return washroom{}, fmt.Errorf("there is no host %q", host)
 	}
-	config := c.Config(site, site.Hosts[i])
+	config := c.Config(site, h)
 	config.Site = captureSite(site.Name)
 	return washroom{c.Dial(config), site.Name, host}, nil
 }

@@ -67,6 +67,3 @@ func parseFile(path string) (value, error) {
 	}
 	return parse(path, text)
 }
-
-// MaxSeats is the most seats that a lab may have.
-const MaxSeats = maxSeats

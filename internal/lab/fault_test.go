@@ -92,7 +92,7 @@ func TestOneFaultOfALabGivesOneMessageAndSparesTheOthers(t *testing.T) {
 		{edit("= 3", `= ["a\u001b"]`), "cannot be printed"},
 		{edit("= 3", "= [' ']"), "not a name"},
 		{edit("= 3", "= [1.5]"), "not the number 1.5"},
-		{edit("= 3", "= ["+strings.Repeat("1,", maxSeats+1)+"]"), "the limit is 20000"},
+		{edit("= 3", "= ["+strings.Repeat("1,", MaxSeats+1)+"]"), "the limit is 20000"},
 		{intro + "cpus = '2'", "labs.intro.cpus: must be a whole number, not text in quotes"},
 		{intro + "placement = 'sprad'", `did you mean "spread"?`},
 		{intro + "user = 'root'", "ordinary account"},

@@ -20,7 +20,8 @@ const (
 	maxImages = 1_000
 	maxLabs   = 2_000
 
-	maxSeats     = 20_000
+	// MaxSeats is of one lab.
+	MaxSeats     = 20_000
 	maxSiteSeats = 500_000
 	maxSeatName  = 128
 	maxMachines  = 64

@@ -9,7 +9,7 @@ import (
 func readRenames(t table, lab *Lab, labs table) {
 	v := t.get("renamed_from")
 	lab.RenamedFrom = readEarlierName(v, longName, labs)
-	for _, e := range t.get("renamed_seats").entries(maxSeats) {
+	for _, e := range t.get("renamed_seats").entries(MaxSeats) {
 		written, ok := e.word()
 		if !ok {
 			continue

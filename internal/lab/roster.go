@@ -17,7 +17,7 @@ func (l *loader) readRoster(t table, lab *Lab) {
 	var opts roster.Options
 	opts.Column, _ = t.get("roster_column").text()
 	opts.TeamColumn, _ = t.get("team_column").text()
-	excluded, _ := t.get("exclude").list(maxSeats)
+	excluded, _ := t.get("exclude").list(MaxSeats)
 	for _, item := range excluded {
 		if written, ok := item.word(); ok {
 			opts.Exclude = append(opts.Exclude, written)

@@ -12,7 +12,7 @@ func (l *loader) readRules(t table, lab *Lab) {
 	lab.Placement = t.get("placement").choice(defaultPlacement, l.strategies)
 	lab.Require = readLabels(t.get("require"))
 	lab.Hypervisor = t.get("hypervisor").choice("", accels)
-	lab.MaxPerHost = int(t.get("max_per_host").integer(1, maxSeats))
+	lab.MaxPerHost = int(t.get("max_per_host").integer(1, MaxSeats))
 
 	lab.Pin = readReferences(t.get("pin"), "host", func() (hosts []string) {
 		for _, h := range l.site.Hosts {

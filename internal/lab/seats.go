@@ -33,14 +33,14 @@ func (l *loader) readEnrolment(t table, lab *Lab) {
 		source = seats
 	}
 	addStaff(t.get("staff"), lab)
-	if len(lab.Seats) > maxSeats {
-		source.failf("the lab has %d seats; the limit is %d", len(lab.Seats), maxSeats)
+	if len(lab.Seats) > MaxSeats {
+		source.failf("the lab has %d seats; the limit is %d", len(lab.Seats), MaxSeats)
 	}
 }
 
 // addStaff adds the seats that the lab does not have already.
 func addStaff(v value, lab *Lab) {
-	items, _ := v.list(maxSeats)
+	items, _ := v.list(MaxSeats)
 	if len(items) == 0 {
 		return
 	}
@@ -69,7 +69,7 @@ func readSeats(v value) []string {
 	if _, ok := as[int64](v, `a count such as 30, or a list such as ["s1001", "s1002"]`); !ok {
 		return nil
 	}
-	n := v.integer(1, maxSeats)
+	n := v.integer(1, MaxSeats)
 	seats := make([]string, n)
 	for i := range seats {
 		seats[i] = strconv.Itoa(i + 1)
@@ -78,7 +78,7 @@ func readSeats(v value) []string {
 }
 
 func readSeatList(v value) []string {
-	items, ok := v.list(maxSeats)
+	items, ok := v.list(MaxSeats)
 	if ok && len(items) == 0 {
 		v.fail("a lab needs at least one seat")
 	}

@@ -146,7 +146,7 @@ func readOrigin(v value) string {
 
 // readPeople reads a list of ids, which may be written as addresses.
 func readPeople(v value) (ids []string) {
-	items, _ := v.list(maxSeats)
+	items, _ := v.list(MaxSeats)
 	for _, item := range items {
 		if id, ok := readPerson(item); ok && !slices.Contains(ids, id) {
 			ids = append(ids, id)

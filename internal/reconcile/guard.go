@@ -21,8 +21,6 @@ type churn struct {
 	// seats counts those that have live machines, or lost some within the window.
 	seats, left int
 	leaving     []*Pod
-	// pods counts all the lab's pods, those in the trash included.
-	pods int
 }
 
 func (pl *planner) churns() ([]*churn, map[string]*churn) {
@@ -38,7 +36,6 @@ func (pl *planner) churns() ([]*churn, map[string]*churn) {
 			c = &churn{lab: p.Lab}
 			byLab[p.Lab], all = c, append(all, c)
 		}
-		c.pods++
 		switch {
 		case slices.ContainsFunc(p.Machines, func(m Machine) bool { return !m.Kept && pl.leaving(p, &m) }):
 			c.leaving = append(c.leaving, p)
