@@ -86,4 +86,17 @@ func TestTeachingLosesNoWork(t *testing.T) {
 		s.changesNothing(func() { s.vclab("apply") })
 		equal(t, "the disks that are left", len(s.files(2, "lib/images/*.qcow2")), 2)
 	})
+
+	s.step("DataDiskOffTheListComesBackWithItsName", func(*testing.T) {
+		restartWith := func(lines ...string) {
+			s.vclab("stop", "intro")
+			s.setLab("intro", append(lines, "seats = 1")...)
+			s.vclab("apply")
+			s.vclab("start", "intro")
+		}
+		restartWith()
+		want("draft", "autumn", "")
+		restartWith(`data_disks = { work = { size = "8MiB", keep = true } }`)
+		want("draft", "autumn", "draft")
+	})
 }
