@@ -50,7 +50,7 @@ linters:
             - { pkg: github.com/digitalocean/go-libvirt, desc: only hypervisor speaks to libvirt }
             - { pkg: libvirt.org/go, desc: only hypervisor knows libvirt's XML }
         test-support:
-          files: ["$all", "!$test", "!**/hypervisor/hypervisortest/*.go", "!**/portaltest/*.go", "!**/bench.d/**/*.go"]
+          files: ["$all", "!$test", "!**/hypervisor/hypervisortest/*.go", "!**/portaltest/*.go", "!**/bench.d/**/*.go", "!**/internal/campaign/*.go"]
           deny:
             - { pkg: vclab/hypervisor/hypervisortest, desc: it is for tests only }
             - { pkg: vclab/internal/testbed, desc: it is for tests only }
@@ -189,6 +189,7 @@ linters:
           list-mode: lax
           files: ["**/internal/testbed/*.go", "!$test"]
           deny: *ours
+        campaign: { list-mode: lax, files: ["**/internal/campaign/*.go"], allow: [vclab/internal/testbed], deny: *ours }
         sim:
           list-mode: lax
           files: ["**/internal/sim/*.go", "!$test"]

@@ -81,7 +81,7 @@ func (a *app) openWith(open func(dir string) (*store.Store, error)) (*site, erro
 	s := &site{dir: dir, progress: newProgressLine(a.stderr, !a.verbose)}
 	cache := image.Cache{Dir: filepath.Join(dir, "images"), Progress: s.progress.reading}
 	s.Controller = &control.Controller{
-		Store: st, Load: a.load, Now: time.Now, Shell: control.Shell, Deadline: a.deadline, RetryAfter: time.Second, Log: zerolog.Nop(),
+		Store: st, Load: a.load, Now: clock, Shell: control.Shell, Deadline: a.deadline, RetryAfter: time.Second, Log: zerolog.Nop(),
 		Resolve: cache.Resolve, Cache: cache,
 		Dial: func(c hypervisor.Config) control.Host { return hypervisor.New(c) },
 	}

@@ -83,7 +83,7 @@ func (a *app) collect(cmd *cobra.Command, args []string, o collectOptions) error
 		work: func(ctx context.Context, h held, g guest.Guest) (guest.Manifest, error) {
 			ctx, cancel := context.WithTimeout(ctx, o.timeout)
 			defer cancel()
-			c := collected{Target: h.target(), Path: path, By: who(), Began: time.Now().UTC()}
+			c := collected{Target: h.target(), Path: path, By: who(), Began: clock().UTC()}
 			err := shelve(root, seatFolder(h), func(into *os.Root) (_ collected, err error) {
 				c.Manifest, err = g.Fetch(ctx, guest.Place{Path: path, User: h.pod.User}, into, o.Limits)
 				return c, err

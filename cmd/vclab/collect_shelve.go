@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 )
 
 // The manifest lies beside the folder, where no name of a guest's can reach it.
@@ -44,7 +43,7 @@ func shelve(dir *os.Root, name string, fetch func(*os.Root) (collected, error)) 
 	if err := dir.WriteFile(partial+manifestEnding, append(manifest, '\n'), 0o600); err != nil {
 		return err
 	}
-	earlier := filepath.Join(".earlier", name, time.Now().UTC().Format("until-20060102T150405.000000Z"))
+	earlier := filepath.Join(".earlier", name, clock().UTC().Format("until-20060102T150405.000000Z"))
 	// In this order a folder never lacks its manifest, whenever vclab is killed.
 	for _, move := range [][2]string{
 		{name, earlier}, {name + manifestEnding, earlier + manifestEnding},

@@ -159,7 +159,7 @@ func (a *app) wake(cmd *cobra.Command, host string, length time.Duration) error 
 	if length <= 0 || length > reconcile.MaxLease {
 		return errors.New("--for must be more than 0s, and at most 366 days")
 	}
-	until := time.Now().Add(length)
+	until := clock().Add(length)
 	return a.requestAndSay(cmd, []reconcile.Intent{{Wish: reconcile.WishAwake, Host: host, Until: until}}, host+" is awake, and stays so until "+a.moment(until)+".")
 }
 

@@ -80,7 +80,7 @@ var ErrTooMany = fmt.Errorf("at most %d consoles may be open at once", PerPerson
 type Desk struct {
 	Locate func(reconcile.Target) Place
 	Dial   func(hypervisor.Config) (Host, error)
-	// Note records that a console was opened. If it fails, the console is not shown.
+	// Note dates and records that a console was opened. If it fails, the console is not shown.
 	Note func(store.Event) error
 
 	mu       sync.Mutex
@@ -151,14 +151,12 @@ func (d *Desk) note(e store.Event) error {
 	if lately {
 		return nil
 	}
-	dated := e
-	dated.At = time.Now()
-	if err := d.Note(dated); err != nil {
+	if err := d.Note(e); err != nil {
 		return err
 	}
 	d.lock()
 	defer d.mu.Unlock()
-	d.noted[e] = dated.At
+	d.noted[e] = time.Now()
 	return nil
 }
 

@@ -42,7 +42,7 @@ var ptyPath = regexp.MustCompile(`/dev/pts/\d+`)
 
 func (b *Bed) inGuest(i int, domain, command string) (string, error) {
 	// libvirt keeps a running domain's XML here, so a frozen or dead daemon is no obstacle.
-	live, err := os.ReadFile(b.hostFile(i, "run/libvirt/qemu/"+domain+".xml"))
+	live, err := os.ReadFile(b.HostFile(i, "run/libvirt/qemu/"+domain+".xml"))
 	if err != nil {
 		return "", fmt.Errorf("the domain is not running: %w", err)
 	}

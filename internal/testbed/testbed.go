@@ -6,6 +6,7 @@ package testbed
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -42,6 +43,8 @@ type Bed struct {
 	Dir string
 
 	t        testing.TB
+	keeper   *exec.Cmd
+	lifeline io.Closer
 	consoles sync.Map // pty path to *sync.Mutex: two readers would steal each other's output
 }
 
@@ -57,43 +60,60 @@ read -r _
 // Up starts hosts that last until the test ends or its process dies. The options are those of the script's up.
 func Up(t testing.TB, hosts int, options ...string) *Bed {
 	t.Helper()
+	b, err := Start(hosts, options...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	b.t = t
+	t.Cleanup(func() {
+		if err := b.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return b
+}
+
+// Start is Up for a program. With no test to fail, it may use only the methods that return an error.
+func Start(hosts int, options ...string) (*Bed, error) {
 	// t.TempDir is too long for a socket address.
 	dir, err := os.MkdirTemp("/tmp", "bed")
 	if err != nil {
-		t.Fatal(err)
+		return nil, err
 	}
-	b := &Bed{Dir: dir, t: t}
-	cmd := b.command(context.Background(), "sh", append([]string{"-c", keeper, script, strconv.Itoa(hosts)}, options...)...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // outlive a Ctrl-C
-	lifeline, err := cmd.StdinPipe()
+	b := &Bed{Dir: dir}
+	b.keeper = b.command(context.Background(), "sh", append([]string{"-c", keeper, script, strconv.Itoa(hosts)}, options...)...)
+	b.keeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // outlive a Ctrl-C
+	if b.lifeline, err = b.keeper.StdinPipe(); err != nil {
+		return nil, err
+	}
+	stdout, err := b.keeper.StdoutPipe()
 	if err != nil {
-		t.Fatal(err)
+		return nil, err
 	}
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		t.Fatal(err)
+	if err := b.keeper.Start(); err != nil {
+		return nil, err
 	}
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		_ = lifeline.Close()
-		if err := cmd.Wait(); err != nil {
-			_ = os.Remove(dir) // empty if up never began
-			if _, statErr := os.Stat(dir); statErr == nil {
-				t.Errorf("bring down the testbed in %s: %v", dir, err)
-			}
-		}
-	})
 	if report, _ := io.ReadAll(stdout); string(report) != "up" {
-		t.Fatalf("bring up %d hosts: %s", hosts, report)
+		return nil, errors.Join(fmt.Errorf("bring up %d hosts: %s", hosts, report), b.Close())
 	}
-	return b
+	return b, nil
+}
+
+// Close ends the hosts that Start made.
+func (b *Bed) Close() error {
+	_ = b.lifeline.Close()
+	if err := b.keeper.Wait(); err != nil {
+		_ = os.Remove(b.Dir) // empty if up never began
+		if _, statErr := os.Stat(b.Dir); statErr == nil {
+			return fmt.Errorf("bring down the testbed in %s: %w", b.Dir, err)
+		}
+	}
+	return nil
 }
 
 // URI returns the address of host i for the code under test.
 func (b *Bed) URI(i int) string {
-	return "qemu+unix:///system?socket=" + b.hostFile(i, "sock")
+	return "qemu+unix:///system?socket=" + b.HostFile(i, "sock")
 }
 
 // Guest returns the folder that holds the tiny guest's vmlinuz, initrd.gz and base.qcow2.
@@ -130,11 +150,12 @@ func (b *Bed) Virsh(i int, args ...string) string {
 
 // TryVirsh is Virsh for a command that may fail. The error holds virsh's message.
 func (b *Bed) TryVirsh(i int, args ...string) (string, error) {
-	uri := "qemu+unix:///system?socket=" + b.hostFile(i, "run/libvirt/libvirt-sock")
+	uri := "qemu+unix:///system?socket=" + b.HostFile(i, "run/libvirt/libvirt-sock")
 	return b.run("virsh", append([]string{"-q", "-c", uri}, args...)...)
 }
 
-func (b *Bed) hostFile(i int, name string) string {
+// HostFile is where a host keeps a file, as seen from outside it.
+func (b *Bed) HostFile(i int, name string) string {
 	return filepath.Join(b.Dir, "h"+strconv.Itoa(i), name)
 }
 

@@ -10,7 +10,7 @@ import (
 // Cgroup returns the folder of the cgroup of a host that was given --cpu-cgroup.
 func (b *Bed) Cgroup(i int) string {
 	b.t.Helper()
-	path, err := os.ReadFile(b.hostFile(i, "cgroup"))
+	path, err := os.ReadFile(b.HostFile(i, "cgroup"))
 	if err != nil {
 		b.t.Fatal(err)
 	}

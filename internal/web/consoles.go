@@ -23,7 +23,10 @@ func (s *Server) consoleRoutes() []route {
 	const machine = "GET /labs/{lab}/seats/{seat}/machines/{machine}/"
 	desk := &console.Desk{
 		Locate: s.locateMachine, Dial: s.dialConsoles,
-		Note: func(e store.Event) error { return s.Portal.Controller.Store.Note(e) },
+		Note: func(e store.Event) error {
+			e.At = s.Portal.Controller.Now()
+			return s.Portal.Controller.Store.Note(e)
+		},
 	}
 	return []route{
 		{pattern: machine + "screen", handle: s.consolePage(console.Screen)},

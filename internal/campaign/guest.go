@@ -1,0 +1,61 @@
+package campaign
+
+import (
+	"fmt"
+	"hash/crc32"
+	"regexp"
+	"strings"
+)
+
+const sectorSize = 512
+
+// record is what a machine's guest writes to one sector of its disk. No sector is used twice.
+func record(machine string, sector int) string {
+	return fmt.Sprintf("<%07d %08x>", sector, crc32.ChecksumIEEE(fmt.Append(nil, machine, sector)))
+}
+
+var recordPattern = regexp.MustCompile(`<(\d{7}) [0-9a-f]{8}>`)
+
+// machineOf returns LAB-SEAT-MACHINE. It leaves out the id, so that a blank twin counts as the same machine.
+func machineOf(domain string) string {
+	return domain[len("vclab-"):strings.LastIndex(domain, "-")]
+}
+
+// guestDisk is a guest that is only a boot sector, and so boots and moves in a fraction of a second.
+// It writes each record from its serial line to the sector that the record names, and then echoes it.
+// The BIOS's driver cannot flush, so QEMU does that at each write. While idle it repeats READY,
+// since a student who waits for an echo may read one that vclab was listening for.
+func guestDisk() []byte {
+	disk := make([]byte, 1<<20)
+	copy(disk, []byte{
+		0xfa, 0x31, 0xc0, 0x8e, 0xd8, 0x8e, 0xc0, 0x8e, 0xd0, // cli; ds = es = ss = 0
+		0xbc, 0x00, 0x7c, 0xfc, // sp = 7c00; cld
+		0xba, 0xf9, 0x03, 0xb0, 0x01, 0xee, // have COM1 interrupt at each byte,
+		0xb2, 0xfc, 0xb0, 0x08, 0xee, // connect its line,
+		0xe4, 0x21, 0x24, 0xef, 0xe6, 0x21, // and unmask that
+		0xbf, 0x12, 0x80, // di = the end of the 18-byte buffer at 8000
+		// wait:
+		0xfa, 0xba, 0xfd, 0x03, 0xec, 0xb2, 0xf8, // cli; al = COM1's status; dx = its data port
+		0xa8, 0x01, 0x75, 0x17, // if a byte has come, go to take
+		0xfb, 0xf4, // sti; hlt
+		0xa0, 0x6c, 0x04, 0x24, 0xfc, 0x38, 0xd8, 0x74, 0xea, // unless four ticks have passed, go to wait
+		0x88, 0xc3, 0xbe, 0x10, 0x7d, 0xb9, 0x06, 0x00, // note the tick; si = READY; cx = 6
+		// say:
+		0xf3, 0x6e, 0xeb, 0xde, // rep outsb; go to wait
+		// take:
+		0xec, 0x3c, '<', 0x75, 0x03, 0xbf, 0x00, 0x80, // read it; < empties the buffer
+		0x81, 0xff, 0x12, 0x80, 0x73, 0xd0, // if the buffer is full, go to wait
+		0xaa, 0x3c, '>', 0x75, 0xcb, // keep it; unless it is >, go to wait
+		0x81, 0xff, 0x12, 0x80, 0x75, 0xc5, // unless the buffer is full, go to wait
+		0xbe, 0x01, 0x80, 0x66, 0x31, 0xed, 0xb9, 0x07, 0x00, // ebp = 0; for each of seven digits,
+		0xac, 0x66, 0x83, 0xe0, 0x0f, 0x66, 0x6b, 0xed, 0x0a, 0x66, 0x01, 0xc5, 0xe2, 0xf2, // ebp = 10 ebp + digit
+		0x66, 0x89, 0x2e, 0x08, 0x7d, // the request's sector = ebp
+		0xbe, 0x00, 0x7d, 0xb8, 0x00, 0x43, 0xb2, 0x80, 0xcd, 0x13, // have the BIOS write it
+		0x72, 0x9d, // if that failed, go to wait
+		0xba, 0xf8, 0x03, 0xbe, 0x00, 0x80, 0xb9, 0x12, 0x00, 0xeb, 0xb0, // si = the buffer; cx = 18; go to say
+	})
+	copy(disk[0x100:], []byte{16, 0, 1, 0, 0x00, 0x80}) // the request: one sector from 8000
+	copy(disk[0x110:], "READY\n")
+	copy(disk[510:], []byte{0x55, 0xaa})
+	return disk
+}
