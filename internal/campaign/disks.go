@@ -56,6 +56,11 @@ func (c *Campaign) checkDisks(w work, echoed map[string][]int, trash []entry) (e
 		earlier[e.machine()] = append(earlier[e.machine()], volume{e.host(), e.Volume})
 		s.disks[volume{e.host(), e.Volume}] = true
 	}
+	for _, survey := range c.last {
+		for _, name := range survey.Lacks() {
+			s.disks[volume{survey.Host, name}] = true
+		}
+	}
 	for v := range s.disks {
 		if !slices.Contains(c.last[v.host-1].Volumes, v.name) {
 			err = errors.Join(err, broke(KeepsDisks, "h%d lacks %s", v.host, v.name))

@@ -12,7 +12,7 @@ import (
 // saysOnly requires one message of so many lines, on stderr, with each of the phrases.
 func (p *process) saysOnly(lines int, phrases ...string) {
 	p.t.Helper()
-	if p.says(phrases...); p.stdout.String() != "" || strings.Count(p.stderr.String(), "\n") != lines {
+	if p.says(phrases...); p.Stdout.String() != "" || strings.Count(p.Stderr.String(), "\n") != lines {
 		p.t.Errorf("want just %d lines, on stderr: %s", lines, p)
 	}
 }

@@ -49,9 +49,9 @@ func (s *site) counts(d domain) (boots, count int) {
 	s.t.Helper()
 	copied := filepath.Join(s.dir, "counts.raw")
 	out, err := exec.Command("qemu-img", "dd", "-U", "bs=512", "count=2", "of="+copied, "if=json:"+
-		fmt.Sprintf(`{"driver":"qcow2","backing":null,"file":{"filename":%q}}`, s.path(d.Host, poolDir+d.disk()))).CombinedOutput()
+		fmt.Sprintf(`{"driver":"qcow2","backing":null,"file":{"filename":%q}}`, s.path(d.Host, poolDir+d.Disk()))).CombinedOutput()
 	if err != nil {
-		s.t.Fatalf("read %s: %v: %s", d.disk(), err, out)
+		s.t.Fatalf("read %s: %v: %s", d.Disk(), err, out)
 	}
 	data, err := os.ReadFile(copied)
 	must(s.t, err)
@@ -68,7 +68,7 @@ type lifecycle struct {
 func (s *site) watchLifecycle() func() []lifecycle {
 	p := launch(s.t, exec.Command("stdbuf", "-oL", "virsh", "-c", s.bed.URI(1), "event", "--event", "lifecycle", "--loop"))
 	return func() (all []lifecycle) {
-		for line := range strings.Lines(p.stdout.String()) {
+		for line := range strings.Lines(p.Stdout.String()) {
 			_, rest, _ := strings.Cut(line, "for domain '")
 			name, what, _ := strings.Cut(rest, "': ")
 			if started := strings.HasPrefix(what, "Started"); started || strings.HasPrefix(what, "Stopped") {
@@ -152,7 +152,7 @@ func TestSixBatchPodsShareRoomForTwo(t *testing.T) {
 	wantProgress := func(t *testing.T, d domain) {
 		boots, count := s.counts(d)
 		if boots != 1 || count <= counted[d.Name] {
-			t.Errorf("%s has booted %d times, and counted from %d to %d", d.target(), boots, counted[d.Name], count)
+			t.Errorf("%s has booted %d times, and counted from %d to %d", d.Target(), boots, counted[d.Name], count)
 		}
 		counted[d.Name] = count
 	}
@@ -165,7 +165,7 @@ func TestSixBatchPodsShareRoomForTwo(t *testing.T) {
 		for _, d := range s.machines() {
 			wantProgress(t, d)
 			if turns[d.Name] < 2 || s.power(d) != "saved" {
-				t.Errorf("%s is %s after %d turns", d.target(), s.power(d), turns[d.Name])
+				t.Errorf("%s is %s after %d turns", d.Target(), s.power(d), turns[d.Name])
 			}
 		}
 	})
@@ -202,7 +202,7 @@ func TestSixBatchPodsShareRoomForTwo(t *testing.T) {
 			if d.ID == 0 {
 				continue
 			}
-			running = append(running, d.target())
+			running = append(running, d.Target())
 			wantProgress(t, d)
 		}
 		equal(t, "running at the bell", slices.Sorted(slices.Values(running)), []string{"class/1/main", "class/2/main"})

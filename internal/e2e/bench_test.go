@@ -18,7 +18,7 @@ func TestBenchGuestIsMeasuredAndLeavesNothing(t *testing.T) {
 
 		killed := s.start(bench...)
 		killed.awaitSaying("timing two threads")
-		killed.kill()
+		killed.Kill()
 
 		whole := s.start(append(bench, "--json")...)
 		whole.awaitSaying("timing two threads")
@@ -28,7 +28,7 @@ func TestBenchGuestIsMeasuredAndLeavesNothing(t *testing.T) {
 		s.vclab("plan", "--check")
 		interrupted := s.start(bench...)
 		interrupted.awaitSaying("timing two threads")
-		must(t, interrupted.cmd.Process.Signal(syscall.SIGINT))
+		must(t, interrupted.Cmd.Process.Signal(syscall.SIGINT))
 		interrupted.exits(1).says("interrupted")
 
 		got := decode[struct {

@@ -59,7 +59,7 @@ func TestStudentUsesBothConsolesBeforeAndAfterAMove(t *testing.T) {
 	serve.Env = append(serve.Env, "PATH="+filepath.Join(s.bed.Dir, "ssh")+":"+os.Getenv("PATH"))
 	server := launch(t, serve)
 	server.awaitSaying("people sign in")
-	link := regexp.MustCompile(`http://\S+`).FindString(s.vclab("access", "intro", "--links").stdout.String())
+	link := regexp.MustCompile(`http://\S+`).FindString(s.vclab("access", "intro", "--links").Stdout.String())
 	origin, _, _ := strings.Cut(link, "/signin")
 	machine := origin + "/labs/intro/seats/ada/machines/main/"
 
@@ -137,6 +137,6 @@ func TestStudentUsesBothConsolesBeforeAndAfterAMove(t *testing.T) {
 	}
 	equal(t, "the screenshot's size", browsertest.Eval[[]int](d.screen,
 		`fetch("screen.png").then(r => r.blob()).then(createImageBitmap).then(b => [b.width, b.height])`), []int{360, 200})
-	events := s.vclab("events", "intro/ada").stdout.String()
+	events := s.vclab("events", "intro/ada").Stdout.String()
 	equal(t, "visits in\n"+events, len(regexp.MustCompile(`viewed.*web:ada`).FindAllString(events, -1)), 2)
 }

@@ -29,7 +29,7 @@ func (s *site) inGuest(target, script string) string {
 
 func (s *site) password(target string) string {
 	s.t.Helper()
-	rows := strings.Split(strings.TrimSpace(s.vclab("access", target, "--csv").stdout.String()), "\n")
+	rows := strings.Split(strings.TrimSpace(s.vclab("access", target, "--csv").Stdout.String()), "\n")
 	for i, name := range strings.Split(rows[0], ",") {
 		if name == "password" {
 			return strings.Split(rows[1], ",")[i]

@@ -48,7 +48,7 @@ func TestClassOfTwelveComesUpOnThreeHosts(t *testing.T) {
 			got = append(got, fmt.Sprintf("%s/%s/%s %s %s %s", m.Lab, m.Seat, m.Machine, m.Host, m.Domain, m.State))
 		}
 		for _, d := range s.machines() {
-			want = append(want, fmt.Sprintf("%s h%d %s ready", d.target(), d.Host, d.Name))
+			want = append(want, fmt.Sprintf("%s h%d %s ready", d.Target(), d.Host, d.Name))
 		}
 		equal(t, "status", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
 	})
@@ -56,7 +56,7 @@ func TestClassOfTwelveComesUpOnThreeHosts(t *testing.T) {
 	s.step("DisksAreThinOverlaysOnOneCopyOfTheImageForEachHost", func(t *testing.T) {
 		base := "vclab.default.image." + checksum(t, filepath.Join(guest, "base.qcow2"))
 		for _, d := range s.machines() {
-			out, err := exec.Command("qemu-img", "info", "-U", "--output=json", s.path(d.Host, poolDir+d.disk())).Output()
+			out, err := exec.Command("qemu-img", "info", "-U", "--output=json", s.path(d.Host, poolDir+d.Disk())).Output()
 			must(t, err)
 			var info struct {
 				Backing string `json:"backing-filename"`
@@ -65,7 +65,7 @@ func TestClassOfTwelveComesUpOnThreeHosts(t *testing.T) {
 			}
 			must(t, json.Unmarshal(out, &info))
 			if filepath.Base(info.Backing) != base || info.Virtual != 64<<20 || info.Actual > 1<<20 {
-				t.Errorf("%s is %+v, want under 1 MiB of 64 MiB, on %s", d.disk(), info, base)
+				t.Errorf("%s is %+v, want under 1 MiB of 64 MiB, on %s", d.Disk(), info, base)
 			}
 		}
 		for _, i := range s.hosts {
@@ -83,9 +83,9 @@ func TestClassOfTwelveComesUpOnThreeHosts(t *testing.T) {
 	})
 
 	s.step("AccessGivesEachSeatItsRealAddressAndOwnPassword", func(t *testing.T) {
-		rows, err := csv.NewReader(strings.NewReader(s.vclab("access", "intro", "--csv").stdout.String())).ReadAll()
+		rows, err := csv.NewReader(strings.NewReader(s.vclab("access", "intro", "--csv").Stdout.String())).ReadAll()
 		must(t, err)
-		table := strings.Split(strings.TrimSpace(s.vclab("access", "intro").stdout.String()), "\n")
+		table := strings.Split(strings.TrimSpace(s.vclab("access", "intro").Stdout.String()), "\n")
 		if len(rows) != 13 || len(table) != 13 {
 			t.Fatalf("%d rows of CSV and %d of table, want a heading and 12 seats", len(rows), len(table))
 		}

@@ -37,7 +37,7 @@ func (s *site) startOnTerminal(keyboard, tty *os.File, args ...string) *process 
 	copied := make(chan struct{})
 	go func() {
 		defer close(copied)
-		_, _ = io.Copy(&p.stdout, keyboard)
+		_, _ = io.Copy(&p.Stdout, keyboard)
 	}()
 	s.t.Cleanup(func() {
 		keyboard.Close()

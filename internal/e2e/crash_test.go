@@ -15,7 +15,7 @@ var seed = flag.Uint64("seed", 1, "varies the moments at which vclab is killed")
 type moment func(*process) bool
 
 func said(event string) moment {
-	return func(p *process) bool { return strings.Contains(p.stderr.String(), " INF "+event+" ") }
+	return func(p *process) bool { return strings.Contains(p.Stderr.String(), " INF "+event+" ") }
 }
 
 func (s *site) appeared(pattern string, n int) moment {
@@ -30,11 +30,11 @@ func (s *site) dwindled(pattern string, n int) moment {
 func (s *site) killAt(when moment, random *rand.Rand, args ...string) bool {
 	s.t.Helper()
 	p := s.start(append(args, "-v")...)
-	for deadline := time.Now().Add(patience); !when(p) && !p.ended() && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(patience); !when(p) && !p.Ended() && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
 	time.Sleep(time.Duration(random.Int64N(int64(8 * time.Millisecond))))
-	if p.kill() {
+	if p.Kill() {
 		s.t.Logf("killed %s", p)
 		return true
 	}

@@ -45,8 +45,8 @@ var demoFolder = regexp.MustCompile(`/tmp/vclab-[a-z0-9]{6}\b`)
 func (d *demo) follow(enough func() bool) {
 	d.t.Helper()
 	eventually(d.t, "the demo got far enough", func() bool {
-		d.note(d.cmd.Process.Pid)
-		return enough() || d.ended()
+		d.note(d.Cmd.Process.Pid)
+		return enough() || d.Ended()
 	})
 }
 
@@ -98,7 +98,7 @@ func (d *demo) arrivals() int {
 }
 
 // pressCtrlC signals the whole foreground group, as a terminal does.
-func (d *demo) pressCtrlC() { must(d.t, syscall.Kill(-d.cmd.Process.Pid, syscall.SIGINT)) }
+func (d *demo) pressCtrlC() { must(d.t, syscall.Kill(-d.Cmd.Process.Pid, syscall.SIGINT)) }
 
 func (d *demo) wantNothingLeft() {
 	d.t.Helper()
@@ -120,9 +120,9 @@ func (d *demo) wantNothingLeft() {
 // tryPortal opens each link that the demo prints, and starts the student's machine.
 func (d *demo) tryPortal() {
 	d.t.Helper()
-	d.follow(func() bool { return d.hasSaid("Press Ctrl-C") })
+	d.follow(func() bool { return d.HasSaid("Press Ctrl-C") })
 	open := func(role string) visitor {
-		link := regexp.MustCompile(role + `: +(http://\S+)`).FindStringSubmatch(d.stdout.String())
+		link := regexp.MustCompile(role + `: +(http://\S+)`).FindStringSubmatch(d.Stdout.String())
 		if link == nil {
 			d.t.Fatalf("there is no link for %s: %s", role, d)
 		}
@@ -137,7 +137,7 @@ func (d *demo) tryPortal() {
 	tutor.do("GET", "/api/labs/practice", 200)
 	tutor.do("GET", "/labs/intro/seats/1/machines/main/screen.png", 200)
 	open("Admin").do("GET", "/api/admin/hosts", 200)
-	d.note(d.cmd.Process.Pid)
+	d.note(d.Cmd.Process.Pid)
 }
 
 func TestDemoBootsAClassDrainsAHostAndLeavesNothing(t *testing.T) {
@@ -146,16 +146,16 @@ func TestDemoBootsAClassDrainsAHostAndLeavesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			serve := user == nobody
 			d := startDemo(t, user, fmt.Sprint("--serve=", serve))
-			d.follow(func() bool { return d.hasSaid("a second lab") })
+			d.follow(func() bool { return d.HasSaid("a second lab") })
 			equal(t, "guests that ran", d.guests(), 4)
 			equal(t, "guests that moved live", d.arrivals(), 2)
 			if serve {
 				d.tryPortal()
 				d.pressCtrlC()
-				d.follow(d.ended)
+				d.follow(d.Ended)
 			}
 			d.exits(0).says("4 of 4 machines ready", "Nothing to do.", "2 pods moved.", "h1 is drained")
-			_, afterwards, _ := strings.Cut(d.stdout.String(), "h1 is drained")
+			_, afterwards, _ := strings.Cut(d.Stdout.String(), "h1 is drained")
 			equal(t, "machines shown ready on h2", len(regexp.MustCompile(`h2 +ready`).FindAllString(afterwards, -1)), 4)
 			d.wantNothingLeft()
 		})
@@ -169,7 +169,7 @@ func TestInterruptedDemoLeavesNothing(t *testing.T) {
 			d := startDemo(t, user)
 			d.follow(func() bool { return d.guests() > 0 })
 			d.pressCtrlC()
-			d.follow(d.ended)
+			d.follow(d.Ended)
 			d.exits(1).says("interrupted")
 			d.wantNothingLeft()
 		})

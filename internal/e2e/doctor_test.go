@@ -74,8 +74,8 @@ func TestDoctorBootProvesTheHostsAndLeavesNothing(t *testing.T) {
 
 	s.step("AnInterruptedRunTidiesUp", func(t *testing.T) {
 		p := s.start("doctor", "--boot", "--image", "tiny")
-		eventually(t, "a guest is defined", func() bool { return p.ended() || len(s.domainNames(1)) > 0 })
-		must(t, p.cmd.Process.Signal(os.Interrupt))
+		eventually(t, "a guest is defined", func() bool { return p.Ended() || len(s.domainNames(1)) > 0 })
+		must(t, p.Cmd.Process.Signal(os.Interrupt))
 		p.exits(1).says("interrupted")
 		wantEmpty()
 	})

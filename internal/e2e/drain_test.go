@@ -39,7 +39,7 @@ func (s *site) wantThin(d domain) {
 	}
 	must(s.t, json.Unmarshal([]byte(s.onHost(d.Host, "qemu-img info -U --output=json "+d.Disks[0].File)), &info))
 	if info.Base == "" || info.Size > thinOverlay {
-		s.t.Errorf("the disk of %s takes %d bytes, and its base is %q", d.target(), info.Size, info.Base)
+		s.t.Errorf("the disk of %s takes %d bytes, and its base is %q", d.Target(), info.Size, info.Base)
 	}
 }
 
@@ -114,9 +114,9 @@ func TestDrainMovesAClassAtWorkAndRestoreBringsItBack(t *testing.T) {
 		s.wantSettled()
 		for _, d := range s.machines() {
 			s.wantThin(d)
-			if boot, running := boots[d.target()]; running {
-				equal(s.t, d.target()+"'s boot id", s.bootID(d), boot)
-				equal(s.t, d.target()+"'s address", s.uplinkAddress(d), addresses[d.target()])
+			if boot, running := boots[d.Target()]; running {
+				equal(s.t, d.Target()+"'s boot id", s.bootID(d), boot)
+				equal(s.t, d.Target()+"'s address", s.uplinkAddress(d), addresses[d.Target()])
 			}
 		}
 	}
@@ -179,8 +179,8 @@ func TestDrainMovesAClassAtWorkAndRestoreBringsItBack(t *testing.T) {
 		wantNetworks(t)
 		// A disk left by the first move is stale, and must not be taken for the new one.
 		for _, d := range s.machines() {
-			if slices.ContainsFunc(former, func(old domain) bool { return old.disk() == d.disk() }) {
-				t.Errorf("%s uses %s again", d.target(), d.disk())
+			if slices.ContainsFunc(former, func(old domain) bool { return old.Disk() == d.Disk() }) {
+				t.Errorf("%s uses %s again", d.Target(), d.Disk())
 			}
 		}
 		equal(t, "the stopped pod's disk", s.diskNote(s.machine(stopped)), "final")

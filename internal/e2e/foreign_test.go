@@ -17,10 +17,10 @@ func (s *site) define(i int, xml string) {
 // clone does as virt-clone: a new name, UUID, MAC address and disk, and the metadata as it was.
 func (s *site) clone(d domain) (name, disk string) {
 	s.t.Helper()
-	name, disk = d.Name+"-clone", strings.TrimSuffix(d.disk(), ".qcow2")+"-clone.qcow2"
+	name, disk = d.Name+"-clone", strings.TrimSuffix(d.Disk(), ".qcow2")+"-clone.qcow2"
 	s.virsh(d.Host, "vol-create-as", "default", disk, "64M", "--format", "qcow2")
 	s.define(d.Host, strings.NewReplacer(
-		"<name>"+d.Name, "<name>"+name, "<uuid>"+d.UUID+"</uuid>", "", d.disk(), disk,
+		"<name>"+d.Name, "<name>"+name, "<uuid>"+d.UUID+"</uuid>", "", d.Disk(), disk,
 		"<mac address='"+d.Cards[0].MAC.Address+"'/>", "",
 	).Replace(s.virsh(d.Host, "dumpxml", "--inactive", d.Name)))
 	return name, disk

@@ -1,60 +1,18 @@
 package e2e
 
 import (
-	"encoding/xml"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"vclab/internal/testbed"
 )
 
 // This file finds out what is on the hosts without asking vclab.
 
-// domain is what virsh dumpxml says.
-type domain struct {
-	Host  int    `xml:"-"`
-	ID    int    `xml:"id,attr"` // 0 unless it is active
-	Name  string `xml:"name"`
-	UUID  string `xml:"uuid"`
-	KiB   int    `xml:"memory"`
-	CPUs  int    `xml:"vcpu"`
-	Model string `xml:"cpu>model"`
-	Stamp struct {
-		UUID    string `xml:"uuid,attr"`
-		Lab     string `xml:"lab,attr"`
-		Seat    string `xml:"seat,attr"`
-		Machine string `xml:"machine,attr"`
-		Retired string `xml:"retired,attr"`
-	} `xml:"metadata>stamp"`
-	Disks []struct {
-		File string `xml:"file,attr"`
-	} `xml:"devices>disk>source"`
-	Cards []struct {
-		MAC struct {
-			Address string `xml:"address,attr"`
-		} `xml:"mac"`
-		Source struct {
-			Network string `xml:"network,attr"`
-			Bridge  string `xml:"bridge,attr"`
-		} `xml:"source"`
-		Target struct {
-			Device string `xml:"dev,attr"`
-		} `xml:"target"`
-		Filter struct {
-			Name string `xml:"filter,attr"`
-		} `xml:"filterref"`
-	} `xml:"devices>interface"`
-}
-
-func (d domain) target() string { return d.Stamp.Lab + "/" + d.Stamp.Seat + "/" + d.Stamp.Machine }
-func (d domain) disk() string   { return filepath.Base(d.Disks[0].File) }
+type domain = testbed.Domain
 
 func (s *site) do(args ...string) string {
 	s.t.Helper()
@@ -84,15 +42,6 @@ func (s *site) virshEach(i int, command string, names []string) string {
 	return s.virsh(i, command+" "+strings.Join(names, "; "+command+" "))
 }
 
-// column returns the nth field of each line of a listing.
-func column(listing string, n int) []string {
-	var fields []string
-	for line := range strings.Lines(listing) {
-		fields = append(fields, strings.Fields(line)[n])
-	}
-	return fields
-}
-
 func (s *site) domainNames(i int) []string {
 	return strings.Fields(s.virsh(i, "list", "--all", "--name"))
 }
@@ -101,30 +50,18 @@ func (s *site) networks(i int) []string {
 	return strings.Fields(s.virsh(i, "net-list", "--all", "--name"))
 }
 
-// filters leaves out libvirt's stock ones.
-func (s *site) filters(i int) []string {
-	return slices.DeleteFunc(column(s.virsh(i, "nwfilter-list"), 1), func(name string) bool { return !strings.HasPrefix(name, "vclab") })
-}
-
-// path is where a host keeps a file, as seen from outside it.
-func (s *site) path(i int, name string) string {
-	return filepath.Join(s.bed.Dir, "h"+strconv.Itoa(i), name)
-}
-
-const (
-	poolDir   = "lib/images/"
-	memoryDir = "lib/qemu/save/"
-)
-
-// files returns the names that match a pattern on a host. Unlike vol-list, it misses none.
-func (s *site) files(i int, pattern string) []string {
-	paths, err := filepath.Glob(s.path(i, pattern))
+func (s *site) survey(i int) testbed.Survey {
+	s.t.Helper()
+	survey, err := s.bed.Survey(i)
 	must(s.t, err)
-	for j, path := range paths {
-		paths[j] = filepath.Base(path)
-	}
-	return paths
+	return survey
 }
+
+func (s *site) path(i int, name string) string { return s.bed.HostFile(i, name) }
+
+const poolDir, memoryDir = testbed.PoolDir, testbed.MemoryDir
+
+func (s *site) files(i int, pattern string) []string { return s.bed.Files(i, pattern) }
 
 // domains returns every domain on the hosts given, or on all.
 func (s *site) domains(hosts ...int) []domain {
@@ -134,13 +71,9 @@ func (s *site) domains(hosts ...int) []domain {
 	}
 	var all []domain
 	for _, i := range hosts {
-		names := s.domainNames(i)
-		decoder := xml.NewDecoder(strings.NewReader(s.virshEach(i, "dumpxml", names)))
-		for range names {
-			d := domain{Host: i}
-			must(s.t, decoder.Decode(&d))
-			all = append(all, d)
-		}
+		found, err := s.bed.Domains(i)
+		must(s.t, err)
+		all = append(all, found...)
 	}
 	return all
 }
@@ -148,13 +81,13 @@ func (s *site) domains(hosts ...int) []domain {
 // machines returns the domains that vclab made.
 func (s *site) machines(hosts ...int) []domain {
 	s.t.Helper()
-	return slices.DeleteFunc(s.domains(hosts...), func(d domain) bool { return d.Stamp.UUID != d.UUID })
+	return slices.DeleteFunc(s.domains(hosts...), func(d domain) bool { return !d.Ours() })
 }
 
 // machine returns the one domain of LAB/SEAT/MACHINE.
 func (s *site) machine(target string) domain {
 	s.t.Helper()
-	found := slices.DeleteFunc(s.machines(), func(d domain) bool { return d.target() != target })
+	found := slices.DeleteFunc(s.machines(), func(d domain) bool { return d.Target() != target })
 	if len(found) != 1 {
 		s.t.Fatalf("%s has %d domains, want 1", target, len(found))
 	}
@@ -167,7 +100,7 @@ func (s *site) wantMachines(want ...string) {
 	s.t.Helper()
 	var got []string
 	for _, d := range s.machines() {
-		line := d.target() + " " + s.power(d)
+		line := d.Target() + " " + s.power(d)
 		if d.Stamp.Retired != "" {
 			line += " retired"
 		}
@@ -223,36 +156,26 @@ func (s *site) notes(d domain) (onDisk, inMemory string) {
 func (s *site) wantNotes(d domain, onDisk, inMemory string) {
 	s.t.Helper()
 	disk, memory := s.notes(d)
-	equal(s.t, d.target()+"'s disk", disk, onDisk)
-	equal(s.t, d.target()+"'s memory", memory, inMemory)
+	equal(s.t, d.Target()+"'s disk", disk, onDisk)
+	equal(s.t, d.Target()+"'s memory", memory, inMemory)
 }
 
-// snapshot describes the hosts so closely that even rewriting a thing as it was shows.
 func (s *site) snapshot() map[string]string {
 	s.t.Helper()
 	all := map[string]string{}
 	for _, i := range s.hosts {
-		host := fmt.Sprintf("h%d ", i)
-		all[host+"states"] = s.virsh(i, "list --all; net-list --all; nwfilter-binding-list")
-		all[host+"domains"] = s.virshEach(i, "dumpxml", s.domainNames(i))
-		all[host+"networks"] = s.virshEach(i, "net-dumpxml", s.networks(i))
-		all[host+"filters"] = s.virshEach(i, "nwfilter-dumpxml", s.filters(i))
-		for _, pattern := range []string{poolDir + "*", memoryDir + "*", "etc/qemu/*.xml", "etc/qemu/networks/*.xml", "etc/nwfilter/vclab*"} {
-			for _, name := range s.files(i, pattern) {
-				name = filepath.Join(filepath.Dir(pattern), name)
-				all[host+name] = s.version(i, name)
-			}
+		for name, mark := range s.survey(i).Marks {
+			all[hostName(i)+" "+name] = mark
 		}
 	}
 	return all
 }
 
-// version changes whenever a file is written or replaced.
 func (s *site) version(i int, name string) string {
 	s.t.Helper()
-	info, err := os.Stat(s.path(i, name))
+	version, err := s.bed.Version(i, name)
 	must(s.t, err)
-	return fmt.Sprintf("inode %d, %d bytes, written %s", info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime())
+	return version
 }
 
 // changesNothing requires that the hosts are the same after f as before.
@@ -263,59 +186,23 @@ func (s *site) changesNothing(f func()) {
 	equal(s.t, "the hosts changed", s.snapshot(), before)
 }
 
-var (
-	// lasting matches the volumes that outlive every machine: verified images, and the pool's markers.
-	lasting      = regexp.MustCompile(`^vclab\.default\.(image\.[0-9a-f]{64}(\.verified)?|controller\.[0-9a-f]+|host\.[^ ]+)$`)
-	fixedAddress = regexp.MustCompile(`<host mac='([0-9a-f:]+)'`)
-)
-
 // wantNoStrays requires that each volume, network, fixed address, filter and saved
 // memory belongs to some domain, and that each domain has its volumes. The former
 // domains are those that have moved away, and each must have left exactly its disk.
 func (s *site) wantNoStrays(former ...domain) {
 	s.t.Helper()
 	for _, i := range s.hosts {
-		volumes, used := s.files(i, poolDir+"*"), map[string]bool{}
+		survey := s.survey(i)
 		for _, d := range former {
-			if d.Host != i {
-				continue
-			}
-			// Its place on the uplink is kept for its return.
-			for _, c := range d.Cards {
-				if strings.Contains(c.Source.Network, "-uplink-") {
-					used[c.MAC.Address], used[c.Source.Network] = true, true
-				}
-			}
-			if used[d.disk()] = true; !slices.Contains(volumes, d.disk()) {
-				s.t.Errorf("h%d lacks %s, which %s left there", i, d.disk(), d.target())
+			if d.Host == i && !slices.Contains(survey.Volumes, d.Disk()) {
+				s.t.Errorf("h%d lacks %s, which %s left there", i, d.Disk(), d.Target())
 			}
 		}
-		for _, d := range s.domains(i) {
-			used[d.Name+".save"] = true
-			for _, disk := range d.Disks {
-				if used[filepath.Base(disk.File)] = true; !slices.Contains(volumes, filepath.Base(disk.File)) {
-					s.t.Errorf("h%d lacks %s of %s", i, disk.File, d.Name)
-				}
-			}
-			for _, c := range d.Cards {
-				used[c.MAC.Address], used[c.Source.Network], used[c.Filter.Name] = true, true, true
-			}
+		for _, name := range survey.Lacks() {
+			s.t.Errorf("h%d lacks %s", i, name)
 		}
-		for _, name := range volumes {
-			if lasting.MatchString(name) {
-				// An image whose copy was cut short stays without its mark, for the next copy to finish.
-				image := strings.TrimSuffix(name, ".verified")
-				used[name] = !strings.Contains(name, ".image.") || slices.Contains(volumes, image) && (s.cutShort || slices.Contains(volumes, image+".verified"))
-			}
-		}
-		things := slices.Concat(volumes, s.files(i, memoryDir+"*"), s.networks(i), s.filters(i))
-		for _, match := range fixedAddress.FindAllStringSubmatch(s.virshEach(i, "net-dumpxml", s.networks(i)), -1) {
-			things = append(things, match[1])
-		}
-		for _, name := range things {
-			if !used[name] {
-				s.t.Errorf("h%d has a stray %s", i, name)
-			}
+		for _, name := range survey.Strays(former, s.cutShort) {
+			s.t.Errorf("h%d has a stray %s", i, name)
 		}
 	}
 }

@@ -29,7 +29,7 @@ func TestJobsGetFreshDisksAndOutliveTheirWorkers(t *testing.T) {
 	}
 	waiting := func() (name string) {
 		eventually(t, "the job slow runs", func() bool {
-			if time.Sleep(300 * time.Millisecond); run.ended() {
+			if time.Sleep(300 * time.Millisecond); run.Ended() {
 				t.Fatal(run)
 			}
 			return slices.ContainsFunc(strings.Fields(s.virsh(1, "list", "--name")), func(running string) bool {

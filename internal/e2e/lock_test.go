@@ -24,15 +24,15 @@ func TestTwoAppliesAtOnceMakeEachMachineOnce(t *testing.T) {
 		first := s.start("apply", "-v")
 		first.awaitSaying("dispatched")
 		// Suspended, it holds the lock for as long as the others need.
-		must(t, first.cmd.Process.Signal(syscall.SIGSTOP))
+		must(t, first.Cmd.Process.Signal(syscall.SIGSTOP))
 		second := s.start("apply")
-		second.awaitSaying(fmt.Sprintf("waiting for vclab apply (pid %d,", first.cmd.Process.Pid))
+		second.awaitSaying(fmt.Sprintf("waiting for vclab apply (pid %d,", first.Cmd.Process.Pid))
 		s.vclab("apply", "--quiet").saysOnly(0)
 		equal(t, "status takes no lock", s.states()["intro/1/main"], "ready")
-		if second.ended() {
+		if second.Ended() {
 			t.Fatalf("the second did not wait: %s", second)
 		}
-		must(t, first.cmd.Process.Signal(syscall.SIGCONT))
+		must(t, first.Cmd.Process.Signal(syscall.SIGCONT))
 		first.exits(0)
 		second.exits(0).says("Nothing to do.")
 		s.wantMachines("intro/1/main running", "intro/2/main running")

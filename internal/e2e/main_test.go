@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"vclab/internal/testbed"
 )
 
 var (
@@ -38,11 +39,9 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func build(dir string) error {
-	binary = filepath.Join(dir, "vclab")
-	// Under sudo, git refuses to describe a checkout that belongs to the user.
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "vclab/cmd/vclab").CombinedOutput(); err != nil {
-		return fmt.Errorf("build vclab: %w: %s", err, out)
+func build(dir string) (err error) {
+	if binary, err = testbed.Build(dir); err != nil {
+		return err
 	}
 	cmd := exec.Command("../../scripts/testbed", "guest")
 	cmd.Stderr = os.Stderr

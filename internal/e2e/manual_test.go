@@ -91,14 +91,14 @@ func TestOldBackupOfTheControllerIsRestoredAsTheManualSays(t *testing.T) {
 	s.vclab("image", "capture", "intro/1", "--generalised")
 	s.vclab("access", "intro/1", "--links")
 	kept := func() string {
-		return s.vclab("access", "--list", "--json").stdout.String() + s.vclab("access", "intro/1").stdout.String()
+		return s.vclab("access", "--list", "--json").Stdout.String() + s.vclab("access", "intro/1").Stdout.String()
 	}
 	before := kept()
 	follow("Back up", "Restore")
 
 	s.setLab("intro", "seats = 2")
 	s.vclab("apply")
-	passwords := s.vclab("access", "intro").stdout.String()
+	passwords := s.vclab("access", "intro").Stdout.String()
 	must(t, errors.Join(os.RemoveAll(s.dir), os.RemoveAll(state), os.MkdirAll(s.dir, 0o700), os.Mkdir(state, 0o700)))
 	s.changesNothing(func() {
 		follow("Restore", "After a restore")
@@ -108,7 +108,7 @@ func TestOldBackupOfTheControllerIsRestoredAsTheManualSays(t *testing.T) {
 
 	s.write()
 	follow("After a restore", "With no backup")
-	equal(t, "the passwords", s.vclab("access", "intro").stdout.String(), passwords)
+	equal(t, "the passwords", s.vclab("access", "intro").Stdout.String(), passwords)
 	s.changesNothing(func() { s.vclab("apply") })
 	s.wantMachines("intro/1/main running", "intro/2/main running")
 	captured, err := filepath.Glob(filepath.Join(state, "images/*.qcow2"))

@@ -141,7 +141,7 @@ func TestRebalanceEvensOutTheHostsOnce(t *testing.T) {
 			move.exits(0)
 		}
 		for _, d := range pair {
-			equal(t, d.target()+"'s host", s.machine(d.target()).Host, other(d.Host))
+			equal(t, d.Target()+"'s host", s.machine(d.Target()).Host, other(d.Host))
 		}
 		wantEven()
 	})

@@ -90,7 +90,7 @@ func (s *site) breakMove(pod string, from int, at point, f fault) {
 		}
 		var err error
 		if f.do == "" {
-			(<-started).kill()
+			(<-started).Kill()
 		} else {
 			_, err = s.bed.TryDo(f.do, victim)
 		}
@@ -179,7 +179,7 @@ func TestBrokenMoveLeavesOneCopyRunningWithItsData(t *testing.T) {
 					former = append(former, before...)
 				}
 				for _, d := range s.machines() {
-					equal(t, d.target()+"'s boot id", s.bootID(d), boots[d.Name])
+					equal(t, d.Target()+"'s boot id", s.bootID(d), boots[d.Name])
 					s.wantNotes(d, notes[d.Name], notes[d.Name])
 				}
 				s.sh(s.machine("net/1/router"), reach("192.168.50.20")+" && "+reach(internet))

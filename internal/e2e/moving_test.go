@@ -34,7 +34,7 @@ func (s *site) wantAllOn(i int) {
 	s.t.Helper()
 	for _, d := range s.machines() {
 		if d.Host != i {
-			s.t.Fatalf("%s is on h%d, want h%d", d.target(), d.Host, i)
+			s.t.Fatalf("%s is on h%d, want h%d", d.Target(), d.Host, i)
 		}
 	}
 }
@@ -76,10 +76,10 @@ func (s *site) trashID(d domain) string {
 	s.t.Helper()
 	p := s.vclab("trash", "list", "--json")
 	for _, entry := range decode[struct{ Trash []struct{ ID, Volume string } }](p).Trash {
-		if entry.Volume == d.disk() {
+		if entry.Volume == d.Disk() {
 			return entry.ID
 		}
 	}
-	s.t.Fatalf("%s is not in the trash: %s", d.disk(), p)
+	s.t.Fatalf("%s is not in the trash: %s", d.Disk(), p)
 	return ""
 }

@@ -57,7 +57,7 @@ func TestSeatReachesOnlyItsOwnPodAndTheInternet(t *testing.T) {
 	wantShutOut := func(d domain, commands ...string) {
 		s.t.Helper()
 		script := "set -e\n" + strings.Join(commands, "\n") + "\n" + pingAll(forbidden...)
-		equal(s.t, "addresses that answered "+d.target(), s.sh(d, script), "")
+		equal(s.t, "addresses that answered "+d.Target(), s.sh(d, script), "")
 	}
 	var allowed map[string]string
 	wantNoneArrived := func() {

@@ -58,7 +58,7 @@ func TestNewerMetadataIsRefusedUntouched(t *testing.T) {
 		equal(t, "states", s.states(), map[string]string{"intro/1/main": "stopped"})
 		server := s.serve()
 		server.awaitSaying("upgrade vclab")
-		must(t, server.cmd.Process.Signal(syscall.SIGTERM))
+		must(t, server.Cmd.Process.Signal(syscall.SIGTERM))
 		server.exits(0)
 
 		must(t, os.RemoveAll(filepath.Join(s.dir, "vclab-state")))

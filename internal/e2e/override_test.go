@@ -27,7 +27,7 @@ func (s *site) plannedAt(when string, actions ...string) (planned []string) {
 func (s *site) tick(code int) {
 	s.t.Helper()
 	p := s.start("apply", "--quiet").exits(code)
-	equal(s.t, "a quiet run's output", p.stdout.String()+p.stderr.String(), "")
+	equal(s.t, "a quiet run's output", p.Stdout.String()+p.Stderr.String(), "")
 }
 
 func TestRequestsQueueAndExpire(t *testing.T) {
@@ -151,11 +151,11 @@ func TestTimetableYieldsToPeople(t *testing.T) {
 		setLab("basics", "", tomorrow)
 		s.tick(0)
 		fresh, volumes := s.machine("exam/1/main"), s.files(1, poolDir+"*")
-		if fresh.ID > 0 || fresh.disk() == used.disk() || slices.Contains(volumes, used.disk()) {
-			t.Errorf("want it at rest on a new disk, and %s gone; it is %s on %s, among %s", used.disk(), s.power(fresh), fresh.disk(), volumes)
+		if fresh.ID > 0 || fresh.Disk() == used.Disk() || slices.Contains(volumes, used.Disk()) {
+			t.Errorf("want it at rest on a new disk, and %s gone; it is %s on %s, among %s", used.Disk(), s.power(fresh), fresh.Disk(), volumes)
 		}
 		equal(t, "the other lab's machine", s.power(s.machine("basics/1/main")), "saved")
-		equal(t, "the other lab's disk", s.machine("basics/1/main").disk(), kept.disk())
+		equal(t, "the other lab's disk", s.machine("basics/1/main").Disk(), kept.Disk())
 		s.wantNoStrays()
 	})
 }

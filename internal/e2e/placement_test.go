@@ -83,7 +83,7 @@ func TestCapacitysNumberIsWhatApplyPlaces(t *testing.T) {
 	s.changesNothing(func() { n = more("capacity") })
 	equal(t, "more", n, 3)
 
-	must(t, os.WriteFile(filepath.Join(s.dir, "cluster.json"), []byte(s.vclab("inventory", "--json").stdout.String()), 0o600))
+	must(t, os.WriteFile(filepath.Join(s.dir, "cluster.json"), []byte(s.vclab("inventory", "--json").Stdout.String()), 0o600))
 	equal(t, "more, by the cluster file", more("capacity", "--from", "cluster.json"), n)
 
 	s.setSized("intro", 1+n, 64)

@@ -15,7 +15,7 @@ func TestStopAndStartKeepWhatTheyPromise(t *testing.T) {
 		s.t.Helper()
 		s.wantMachines("intro/1/main " + power)
 		equal(s.t, "libvirt's reason", s.virsh(1, "domstate", "--reason", d.Name), "shut off ("+reason+")")
-		equal(s.t, "status", s.states()[d.target()], state)
+		equal(s.t, "status", s.states()[d.Target()], state)
 		s.changesNothing(func() { s.vclab("apply") })
 	}
 
@@ -24,7 +24,7 @@ func TestStopAndStartKeepWhatTheyPromise(t *testing.T) {
 		wantDown("saved", "saved", "saved")
 		s.vclab("start", "intro/1")
 		s.wantNotes(d, "essay", "essay")
-		equal(t, "status", s.states()[d.target()], "ready")
+		equal(t, "status", s.states()[d.Target()], "ready")
 	})
 
 	s.step("NewMemorySizeWaitsWhileTheGuestRunsOrIsSaved", func(t *testing.T) {
@@ -33,7 +33,7 @@ func TestStopAndStartKeepWhatTheyPromise(t *testing.T) {
 		s.vclab("status").says("pending")
 		s.vclab("stop", "intro", "--save").says("pending", "--cold")
 		s.vclab("start", "intro")
-		equal(t, "KiB", s.machine(d.target()).KiB, 128<<10)
+		equal(t, "KiB", s.machine(d.Target()).KiB, 128<<10)
 		s.wantNotes(d, "essay", "essay")
 	})
 
@@ -41,7 +41,7 @@ func TestStopAndStartKeepWhatTheyPromise(t *testing.T) {
 		s.vclab("stop", "intro")
 		wantDown("off", "shutdown", "stopped")
 		s.vclab("start", "intro")
-		equal(t, "KiB", s.machine(d.target()).KiB, 160<<10)
+		equal(t, "KiB", s.machine(d.Target()).KiB, 160<<10)
 		s.sh(d, `[ "$(awk '/^DirectMap/ { n += $2 } END { print n }' /proc/meminfo)" -gt 131072 ]`)
 		s.wantNotes(d, "essay", "")
 	})
@@ -61,7 +61,7 @@ func TestStopAndStartKeepWhatTheyPromise(t *testing.T) {
 		s.setLab("intro", "seats = 1")
 		s.vclab("start", "intro", "--cold")
 		s.wantNotes(d, "draft", "")
-		equal(t, "KiB", s.machine(d.target()).KiB, 128<<10)
+		equal(t, "KiB", s.machine(d.Target()).KiB, 128<<10)
 	})
 
 	s.step("ForcePullsThePlugAndKeepsTheDisk", func(*testing.T) {

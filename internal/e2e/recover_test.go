@@ -12,7 +12,7 @@ func TestRecoverRebuildsALostStateFolder(t *testing.T) {
 	s.vclab("apply")
 	dropped := s.machine("intro/3/main")
 	s.scribble(dropped, "homework")
-	passwords := s.vclab("access", "intro").stdout.String()
+	passwords := s.vclab("access", "intro").Stdout.String()
 	s.setLab("intro", "seats = 2")
 	s.vclab("apply")
 
@@ -31,7 +31,7 @@ func TestRecoverRebuildsALostStateFolder(t *testing.T) {
 	s.wantMachines("intro/1/main running", "intro/2/main running", "intro/3/main running")
 	s.wantNotes(s.machine("intro/3/main"), "homework", "homework")
 	s.wantNoStrays()
-	if got := s.vclab("access", "intro").stdout.String(); got != passwords {
+	if got := s.vclab("access", "intro").Stdout.String(); got != passwords {
 		t.Errorf("the seats' details were\n%s\nand are\n%s", passwords, got)
 	}
 }

@@ -70,7 +70,7 @@ func (s *site) serve() server {
 	s.t.Helper()
 	p := s.start("serve", "--listen", "127.0.0.1:0")
 	p.awaitSaying("people sign in")
-	return server{p, regexp.MustCompile(`http://\S+`).FindString(p.stdout.String())}
+	return server{p, regexp.MustCompile(`http://\S+`).FindString(p.Stdout.String())}
 }
 
 func TestServeLosesNoRequestAndDisturbsNoGuest(t *testing.T) {
@@ -82,14 +82,14 @@ func TestServeLosesNoRequestAndDisturbsNoGuest(t *testing.T) {
 	s.vclab("apply")
 	bystander := s.machine("always/1/main")
 	token := func(args ...string) string {
-		return regexp.MustCompile(`vclab_token_\w+`).FindString(s.vclab(append([]string{"access", "--token"}, args...)...).stdout.String())
+		return regexp.MustCompile(`vclab_token_\w+`).FindString(s.vclab(append([]string{"access", "--token"}, args...)...).Stdout.String())
 	}
 	// askAndKill freezes the host, so that this serve cannot be the one that carries the request out.
 	askAndKill := func(seat string) {
 		bearer, server := token("asked/"+seat), s.serve()
 		s.do("freeze", "1")
 		visitor{t: s.t, origin: server.origin, token: bearer}.do("POST", "/api/labs/asked/seats/"+seat+"/start", 202)
-		equal(s.t, "killed", server.kill(), true)
+		equal(s.t, "killed", server.Kill(), true)
 		s.do("thaw", "1")
 		equal(s.t, "power after the kill", s.power(s.machine("asked/"+seat+"/main")), "saved")
 	}
@@ -133,7 +133,7 @@ func TestServeLosesNoRequestAndDisturbsNoGuest(t *testing.T) {
 	})
 
 	running := s.virsh(1, "list")
-	must(t, server.cmd.Process.Signal(syscall.SIGTERM))
+	must(t, server.Cmd.Process.Signal(syscall.SIGTERM))
 	server.exits(0)
 	equal(t, "running guests after SIGTERM", s.virsh(1, "list"), running)
 	equal(t, "the id of a guest that saw it all", s.machine("always/1/main").ID, bystander.ID)

@@ -21,7 +21,7 @@ func TestSilentHostIsUnknownAndHoldsUpNobodyElse(t *testing.T) {
 		if took := time.Since(began); took > deadline+slack {
 			t.Errorf("status took %s; its deadline is %s", took, deadline)
 		}
-		equal(t, "states", decode[status](p).states(), map[string]string{well.target(): "ready", silent.target(): "unknown"})
+		equal(t, "states", decode[status](p).states(), map[string]string{well.Target(): "ready", silent.Target(): "unknown"})
 	})
 
 	s.step("ApplyWorksOnTheOtherHostAndRecreatesNothing", func(t *testing.T) {

@@ -90,7 +90,7 @@ func TestKilledRunLeavesNoSSHBehind(t *testing.T) {
 	until("there is a master", func() bool { return sockets() != nil })
 	// Nothing that the host says can end the master now.
 	s.bed.Do("partition", "1")
-	run.kill()
+	run.Kill()
 	until("ssh has gone", func() bool {
 		return sockets() == nil && exec.Command("pgrep", "-f", s.bed.Dir+"/ssh/config").Run() != nil
 	})

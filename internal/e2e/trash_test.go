@@ -27,7 +27,7 @@ func TestOnlyPurgeDestroysADisk(t *testing.T) {
 		s.setLab("intro", one)
 		s.vclab("apply")
 		s.wantMachines("intro/ada/main running", "intro/bob/main saved retired")
-		equal(t, "the trash", s.trash(), []string{bob.disk()})
+		equal(t, "the trash", s.trash(), []string{bob.Disk()})
 		s.changesNothing(func() { s.start("start", "intro/bob").exits(1).says("trash restore intro/bob") })
 	})
 
@@ -55,8 +55,8 @@ func TestOnlyPurgeDestroysADisk(t *testing.T) {
 	s.step("PurgeSparesWhatIsRecentUnconfirmedOrWantedBack", func(*testing.T) {
 		s.changesNothing(func() {
 			s.vclab("purge", "--yes").says("keeping 1 machine", "30d")
-			s.vclab("purge", "--older-than", "0", "--dry-run").says(bob.disk())
-			s.start("purge", "--older-than", "0").exits(1).says(bob.disk(), "--yes")
+			s.vclab("purge", "--older-than", "0", "--dry-run").says(bob.Disk())
+			s.start("purge", "--older-than", "0").exits(1).says(bob.Disk(), "--yes")
 			s.vclab("purge", "intro/ada", "--older-than", "0", "--yes")
 			s.setLab("intro", both)
 			s.vclab(purge...).says("keeping 1 machine that lab.toml")

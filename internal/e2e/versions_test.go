@@ -22,7 +22,7 @@ func TestImageVersionsRollOutRollBackAndArePurged(t *testing.T) {
 	wantBase := func(volume string) {
 		s.t.Helper()
 		d := s.machine("intro/1/main")
-		equal(s.t, "its base", s.onHost(d.Host, inPool+"qemu-img info -U "+d.disk()+" | sed -n 's|^backing file: .*/||p'"), volume)
+		equal(s.t, "its base", s.onHost(d.Host, inPool+"qemu-img info -U "+d.Disk()+" | sed -n 's|^backing file: .*/||p'"), volume)
 	}
 	first, second := publish(1), ""
 	s.setLab("intro", "seats = 1", "networks = []", onHost(1))

@@ -19,9 +19,9 @@ func TestSeatsWeighTheSame(t *testing.T) {
 	wantEqualSeats := func(t *testing.T) {
 		weights := map[string]float64{}
 		for _, d := range s.machines(1) {
-			weights[d.target()] = s.bed.Weight(1, d.Name)
+			weights[d.Target()] = s.bed.Weight(1, d.Name)
 			boots, _ := s.counts(d)
-			equal(t, "boots of "+d.target(), max(boots, 1), 1)
+			equal(t, "boots of "+d.Target(), max(boots, 1), 1)
 		}
 		equal(t, "weights", weights, map[string]float64{"solo/1/main": 1, "duo/1/a": 0.5, "duo/1/b": 0.5})
 	}

@@ -75,7 +75,7 @@ func TestTermRunsItselfFromCron(t *testing.T) {
 			info, err := os.Stat(s.path(1, memoryDir+d.Name+".save"))
 			must(s.t, err)
 			if early := session.End.Add(linger).Sub(info.ModTime()); early > 0 {
-				s.t.Errorf("%s was saved %s before it had lingered", d.target(), early)
+				s.t.Errorf("%s was saved %s before it had lingered", d.Target(), early)
 			}
 		}
 	}
@@ -107,7 +107,7 @@ func TestTermRunsItselfFromCron(t *testing.T) {
 		s.wantMail(c.change(3, export(`<!DOCTYPE html><html><head><title>Sign in</title></head>
 <body><form method="post"><input name="username"><input type="password" name="password"></form></body></html>`)))
 		attend(func(d domain) {
-			equal(t, d.target()+"'s variable", s.sh(d, "head -n 1 /tmp/ask"), d.Stamp.Seat+"-42")
+			equal(t, d.Target()+"'s variable", s.sh(d, "head -n 1 /tmp/ask"), d.Stamp.Seat+"-42")
 			// The clock is set just after the guest runs again.
 			s.sh(d, fmt.Sprintf(`for i in $(seq 100); do [ "$(date +%%s)" -lt %d ] || exit 0; sleep 0.2; done; date; exit 1`, time.Now().Unix()-5))
 		}, func() {})

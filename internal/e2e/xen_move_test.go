@@ -96,9 +96,9 @@ func (s *xenStore) killMove(at func(packet) bool, delay time.Duration) bool {
 		switch {
 		case !at(p) || reached.Swap(true):
 		case delay == 0:
-			(<-started).kill()
+			(<-started).Kill()
 		default:
-			time.AfterFunc(delay, func() { (<-started).kill() })
+			time.AfterFunc(delay, func() { (<-started).Kill() })
 		}
 	})
 	move := s.start("move", "intro/1", s.away())

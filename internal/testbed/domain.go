@@ -1,6 +1,13 @@
 package testbed
 
-import "path/filepath"
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+)
 
 // Domain is what virsh dumpxml says.
 type Domain struct {
@@ -46,3 +53,28 @@ func (d Domain) Target() string { return d.Stamp.Lab + "/" + d.Stamp.Seat + "/" 
 
 // Disk names the volume that it boots from.
 func (d Domain) Disk() string { return filepath.Base(d.Disks[0].File) }
+
+// Domains returns those of host i.
+func (b *Bed) Domains(i int) ([]Domain, error) {
+	names, err := b.TryVirsh(i, "list", "--all", "--name")
+	if err != nil || names == "" {
+		return nil, err
+	}
+	dump, err := b.TryVirsh(i, strings.Join(each("dumpxml", strings.Fields(names)), "; "))
+	if err != nil {
+		return nil, err
+	}
+	return decodeDomains(i, dump)
+}
+
+func decodeDomains(host int, dump string) (all []Domain, err error) {
+	for decoder := xml.NewDecoder(strings.NewReader(dump)); ; {
+		d := Domain{Host: host}
+		if err := decoder.Decode(&d); errors.Is(err, io.EOF) {
+			return all, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("read the domains of h%d: %w", host, err)
+		}
+		all = append(all, d)
+	}
+}

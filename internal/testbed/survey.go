@@ -1,7 +1,6 @@
 package testbed
 
 import (
-	"encoding/xml"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -48,13 +47,8 @@ func (b *Bed) Survey(i int) (Survey, error) {
 	}
 	cut := strings.LastIndex(out, between)
 	s.Marks["domains"], s.Marks["networks"] = out[:cut], out[cut+len(between):]
-	decoder := xml.NewDecoder(strings.NewReader(out))
-	for range domains {
-		d := Domain{Host: i}
-		if err := decoder.Decode(&d); err != nil {
-			return s, fmt.Errorf("read the domains of h%d: %w", i, err)
-		}
-		s.Domains = append(s.Domains, d)
+	if s.Domains, err = decodeDomains(i, s.Marks["domains"]); err != nil {
+		return s, err
 	}
 
 	s.Volumes, s.Memories = b.Files(i, PoolDir+"*"), b.Files(i, MemoryDir+"*")
