@@ -46,10 +46,6 @@ func (s *site) domainNames(i int) []string {
 	return strings.Fields(s.virsh(i, "list", "--all", "--name"))
 }
 
-func (s *site) networks(i int) []string {
-	return strings.Fields(s.virsh(i, "net-list", "--all", "--name"))
-}
-
 func (s *site) survey(i int) testbed.Survey {
 	s.t.Helper()
 	survey, err := s.bed.Survey(i)
@@ -171,9 +167,10 @@ func (s *site) snapshot() map[string]string {
 	return all
 }
 
-func (s *site) version(i int, name string) string {
+// version is that of a file on h1.
+func (s *site) version(name string) string {
 	s.t.Helper()
-	version, err := s.bed.Version(i, name)
+	version, err := s.bed.Version(1, name)
 	must(s.t, err)
 	return version
 }
