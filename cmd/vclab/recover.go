@@ -31,6 +31,7 @@ type recoveryJSON struct {
 	// TakeOver is whether another state folder has been running the site.
 	TakeOver bool               `json:"take_over"`
 	Orphans  []reconcile.Orphan `json:"orphans"`
+	Fittings []reconcile.Orphan `json:"orphan_fittings"`
 	// NoPassword are the pods whose seeds are gone.
 	NoPassword []reconcile.Target `json:"no_password"`
 }
@@ -76,7 +77,7 @@ func (a *app) recover(cmd *cobra.Command, dryRun bool) (err error) {
 }
 
 func (a *app) printRecovery(r reconcile.Recovery) error {
-	out := recoveryJSON{list(r.Machines), r.Foreign, list(r.Orphans), []reconcile.Target{}}
+	out := recoveryJSON{list(r.Machines), r.Foreign, list(r.Orphans), list(r.Fittings), []reconcile.Target{}}
 	var notes []reconcile.Hold
 	for _, p := range r.Pods {
 		if p.Password == "" {
@@ -101,6 +102,9 @@ func (a *app) printRecovery(r reconcile.Recovery) error {
 	}
 	for _, o := range r.Orphans {
 		notes = append(notes, reconcile.Hold{Host: o.Host, Reason: "disk " + o.Volume + " has no domain, so it cannot be recovered; it is left alone, and its seat is held"})
+	}
+	for _, o := range r.Fittings {
+		notes = append(notes, reconcile.Hold{Host: o.Host, Reason: o.Volume + " has no domain, and is not a disk; it is left alone"})
 	}
 	printHolds(a.stdout, notes)
 	return nil

@@ -97,7 +97,7 @@ func TestRecoverBringsAnOldBackupUpToDate(t *testing.T) {
 		w.must(os.RemoveAll(w.stateDir()))
 		w.must(os.Rename(backup, w.stateDir()))
 		r, err := w.recover()
-		if err != nil || len(r.Machines) != 3 || len(r.Superseded) != 1 || len(r.Orphans) != 1 || w.summary() != want {
+		if err != nil || len(r.Machines) != 3 || len(r.Superseded) != 1 || len(r.Orphans) != 1 || len(r.Fittings) != 1 || w.summary() != want {
 			w.Fatalf("got %+v, %v; the ledger was\n%s\nand is\n%s", r, err, want, w.summary())
 		}
 		w.settle()

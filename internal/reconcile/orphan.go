@@ -1,15 +1,26 @@
 package reconcile
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
-// Orphan is a disk of the site's that the ledger does not know.
+// Orphan is a volume of the site's that the ledger does not know.
 type Orphan struct {
 	Host   string `json:"host"`
 	Volume string `json:"volume"`
 }
 
-// findOrphans lists the disks in the hosts' pools that none of the pods has.
-func findOrphans(in Input, pods []Pod) []Orphan {
+func isDisk(volume string) bool { return strings.HasSuffix(volume, ".qcow2") }
+
+// ofMachine matches a machine's id and a generation, as nextVolumes names them.
+var ofMachine = regexp.MustCompile(`\.[0-9a-f]{12}\.g\d+\.`)
+
+// isFitting is whether a volume is a machine's seed or UEFI variables.
+func isFitting(volume string) bool { return !isDisk(volume) && ofMachine.MatchString(volume) }
+
+// findOrphans lists the volumes of a kind in the hosts' pools that none of the pods has.
+func findOrphans(in Input, pods []Pod, kind func(string) bool) []Orphan {
 	// Hosts may share a pool, so a name is known wherever it turns up.
 	known := map[string]bool{}
 	for i := range pods {
@@ -20,7 +31,7 @@ func findOrphans(in Input, pods []Pod) []Orphan {
 	var orphans []Orphan
 	for _, h := range in.Site.Hosts {
 		for _, v := range in.Seen[h.Name].Pool.Volumes {
-			if o := (Orphan{h.Name, v.Name}); strings.HasPrefix(v.Name, volumePrefix(in.Site.Name)) && strings.HasSuffix(v.Name, ".qcow2") && !known[v.Name] {
+			if o := (Orphan{h.Name, v.Name}); strings.HasPrefix(v.Name, volumePrefix(in.Site.Name)) && !known[v.Name] && kind(v.Name) {
 				orphans = append(orphans, o)
 			}
 		}
@@ -31,7 +42,7 @@ func findOrphans(in Input, pods []Pod) []Orphan {
 // orphans returns them by the label in their names.
 func (v *view) orphans() map[string]Orphan {
 	byLabel := map[string]Orphan{}
-	for _, o := range findOrphans(v.Input, v.Pods) {
+	for _, o := range findOrphans(v.Input, v.Pods, isDisk) {
 		label, _, _ := strings.Cut(strings.TrimPrefix(o.Volume, volumePrefix(v.site)), ".")
 		byLabel[label] = o
 	}

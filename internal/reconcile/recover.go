@@ -27,6 +27,8 @@ type Recovery struct {
 	Foreign bool
 	// Orphans are the site's disks that no domain accounts for. They are left alone.
 	Orphans []Orphan
+	// Fittings are likewise its seeds and UEFI variables, for which no seat is held.
+	Fittings []Orphan
 }
 
 // Recover works out the ledger from the domains' stamps. It needs a survey of
@@ -191,6 +193,6 @@ func (r *Recovery) conclude(in Input, pods map[string]*Pod, changed map[string]b
 				p.Target(), other.Host, p.Host)
 		}
 	}
-	r.Orphans = findOrphans(in, all)
+	r.Orphans, r.Fittings = findOrphans(in, all, isDisk), findOrphans(in, all, isFitting)
 	return nil
 }
