@@ -253,15 +253,14 @@ func (c *Campaign) failure(what string, err error) error {
 	var diary strings.Builder
 	for _, p := range c.diary {
 		p.Kill()
-		if !slices.Contains(p.Cmd.Args, "--json") || p.Code() != 0 || p.Cmd.Args[1] == "recover" {
-			fmt.Fprintf(&diary, "$ %s[exit code %d]\n", p, p.Code())
-		}
+		fmt.Fprintf(&diary, "$ %s[exit code %d]\n", p, p.Code())
 	}
 	return fmt.Errorf("%s\nseed %d, step %d, %s:\n%w", &diary, c.Seed, c.day, what, err)
 }
 
+// eventually waits for what should take a moment.
 func eventually(holds func() bool) bool {
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(patience / 4); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}

@@ -91,11 +91,16 @@ func fillPool(c *Campaign, b *blow) error {
 	return fill(c.hostDisk(b.host), pick(c, []int{0, 0, 16, 64, 256}))
 }
 
-// emptyPool also starts the guests that the full pool has paused, which vclab leaves to a person.
 func emptyPool(c *Campaign, b *blow) error {
 	if err := resize(c.hostDisk(b.host), diskSize); err != nil {
 		return err
 	}
+	return c.startPaused()
+}
+
+// startPaused starts what status shows as paused, which vclab leaves to a person.
+func (c *Campaign) startPaused() error {
+	// A move's machines show as paused only once it has been settled.
 	if _, err := c.try(time.Minute, "apply"); err != nil {
 		return err
 	}
@@ -184,13 +189,16 @@ func restoreBackup(c *Campaign, b *blow) error {
 	return replace(c.path(stateDir), c.path("backup"))
 }
 
-// recoverState also takes out of the pools the disks that recover lists as having no domain.
+// recoverState also removes the volumes that recover lists as having no domain.
 // The checks then show whether anybody's work was on one.
 func recoverState(c *Campaign, _ *blow) error {
-	recovery, err := ask[struct{ Orphans []entry }](c, "recover", "--yes")
-	for _, o := range recovery.Orphans {
+	recovery, err := ask[struct {
+		Orphans  []entry
+		Fittings []entry `json:"orphan_fittings"`
+	}](c, "recover", "--yes")
+	for _, o := range append(recovery.Orphans, recovery.Fittings...) {
 		c.summary.SetAside++
 		err = errors.Join(err, c.virsh(o.host(), "vol-delete", "--pool", "default", o.Volume))
 	}
-	return err
+	return errors.Join(err, c.startPaused())
 }

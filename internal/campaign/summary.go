@@ -12,7 +12,7 @@ type Summary struct {
 	Faults map[string]Tally
 	// Records counts those that guests acknowledged.
 	Records int
-	// Unpaused counts the machines that a full pool paused, and SetAside the disks that recover found without a domain.
+	// Unpaused counts the machines that had to be started by hand, and SetAside the volumes that recover found without a domain.
 	Unpaused, SetAside int
 }
 
@@ -53,5 +53,5 @@ func (s Summary) Print(out io.Writer) {
 	}
 	row("all", all)
 	w.Flush()
-	fmt.Fprintf(out, "Records acknowledged: %d. Machines started after a full pool: %d. Disks taken out after recover: %d.\n", s.Records, s.Unpaused, s.SetAside)
+	fmt.Fprintf(out, "Records acknowledged: %d. Paused machines started by hand: %d. Volumes removed after recover: %d.\n", s.Records, s.Unpaused, s.SetAside)
 }
