@@ -13,8 +13,16 @@ type Orphan struct {
 
 func isDisk(volume string) bool { return strings.HasSuffix(volume, ".qcow2") }
 
-// ofMachine matches a machine's id and a generation, as nextVolumes names them.
-var ofMachine = regexp.MustCompile(`\.[0-9a-f]{12}\.g\d+\.`)
+// ofMachine matches a pod's id, a machine's and a generation, as nextVolumes names them.
+var ofMachine = regexp.MustCompile(`\.([0-9a-f]{12})\.[0-9a-f]{12}\.g\d+\.`)
+
+// pod returns the id of the pod that it was made for, if its name says.
+func (o Orphan) pod() string {
+	if match := ofMachine.FindStringSubmatch(o.Volume); match != nil {
+		return match[1]
+	}
+	return ""
+}
 
 // isFitting is whether a volume is a machine's seed or UEFI variables.
 func isFitting(volume string) bool { return !isDisk(volume) && ofMachine.MatchString(volume) }

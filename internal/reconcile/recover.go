@@ -178,9 +178,6 @@ func (r *Recovery) conclude(in Input, pods map[string]*Pod, changed map[string]b
 		}
 		p, other := pods[id], seats[pods[id].Target()]
 		all = append(all, *p)
-		if changed[id] {
-			r.Pods = append(r.Pods, *p)
-		}
 		switch {
 		case other == nil:
 			seats[p.Target()] = p
@@ -194,5 +191,19 @@ func (r *Recovery) conclude(in Input, pods map[string]*Pod, changed map[string]b
 		}
 	}
 	r.Orphans, r.Fittings = findOrphans(in, all, isDisk), findOrphans(in, all, isFitting)
+	visited := map[string][]string{}
+	for _, o := range slices.Concat(r.Orphans, r.Fittings) {
+		visited[o.pod()] = append(visited[o.pod()], o.Host)
+	}
+	for _, p := range all {
+		if changed[p.ID] {
+			for _, l := range p.resting() {
+				visited[p.ID] = append(visited[p.ID], l.host)
+			}
+		}
+		if p.retrace(visited[p.ID]) || changed[p.ID] {
+			r.Pods = append(r.Pods, p)
+		}
+	}
 	return nil
 }

@@ -85,3 +85,15 @@ func (c copies) reopen(p *Pod) {
 		*p = p.Arrival()
 	}
 }
+
+// retrace has the pod's networks and filters cleared from hosts on which it has volumes, since
+// the record of a move that was making or removing them may be lost. It says whether there were any.
+func (p *Pod) retrace(hosts []string) (added bool) {
+	for _, host := range hosts {
+		known := host == p.Host || host == p.Away() || slices.ContainsFunc(p.Strays, func(s Stray) bool { return s.Host == host && len(s.NICs) > 0 })
+		if nics := p.NICs(); !known && len(nics) > 0 {
+			p.Strays, added = append(slices.Clip(p.Strays), Stray{Host: host, NICs: nics}), true
+		}
+	}
+	return added
+}
