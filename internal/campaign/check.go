@@ -125,6 +125,9 @@ func (c *Campaign) checkDue(st status) (err error) {
 		if d.Stamp.Retired == "" {
 			live = append(live, machineOf(d.Name))
 		}
+		if c.last[d.Host-1].Marks["etc/qemu/"+d.Name+".xml"] == "" {
+			err = errors.Join(err, broke(Converges, "%s would not outlast a reboot of its host", d.Target()))
+		}
 		if due[machineOf(d.Name)] && d.ID <= 0 {
 			err = errors.Join(err, broke(Converges, "%s should be running", d.Target()))
 		}

@@ -48,10 +48,9 @@ func (c *Campaign) domain(machine string) testbed.Domain {
 
 const ada, bob = "class-ada-main", "class-bob-main"
 
-// leaveWorkUndone removes a definition, which leaves its guest running until apply puts it back.
+// leaveWorkUndone changes the filters that lab.toml asks for, and leaves that to the second apply.
 func leaveWorkUndone(c *Campaign) error {
-	d := c.domain(ada)
-	return c.virsh(d.Host, "undefine", d.Name)
+	return c.put(configFile, c.inputs()[configFile]+"[uplink]\ndeny = [\"198.51.100.0/24\"]\n")
 }
 
 // actOnBadFile passes off as bad a roster that vclab has good reason to act on.
