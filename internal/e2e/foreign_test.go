@@ -41,8 +41,8 @@ func TestOtherPeoplesDomainsAreCountedAndUntouched(t *testing.T) {
 	clone, cloneDisk := s.clone(s.machine("intro/1/main"))
 	foreign := func() []string {
 		return []string{
-			s.virsh(1, "dumpxml handmade; domstate handmade"), s.version("etc/qemu/handmade.xml"), s.version(poolDir+"handmade.img"),
-			s.virsh(1, "dumpxml "+clone+"; domstate "+clone), s.version("etc/qemu/"+clone+".xml"), s.version(poolDir+cloneDisk),
+			s.virsh(1, "dumpxml handmade; domstate handmade"), s.version("etc/qemu/handmade.xml"), s.version(poolDir + "handmade.img"),
+			s.virsh(1, "dumpxml "+clone+"; domstate "+clone), s.version("etc/qemu/" + clone + ".xml"), s.version(poolDir + cloneDisk),
 		}
 	}
 	before := foreign()
