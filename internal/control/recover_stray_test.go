@@ -2,6 +2,7 @@ package control_test
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -27,4 +28,33 @@ func TestRecoverListsOrClearsAllThatALostMoveLeft(t *testing.T) {
 			w.checkNoStrays()
 		})
 	}
+}
+
+func TestRecoverForgetsWhatWasPurgedSinceTheBackup(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "1GiB", "3"))
+		w.settle()
+		w.ask(reconcile.WishReset, "a/1")
+		w.labs(class("a", "1GiB", "2"))
+		w.settle()
+		backup := filepath.Join(w.dir, "backup")
+		w.must(os.CopyFS(backup, os.DirFS(w.stateDir())))
+		w.labs(class("a", "1GiB", "1"))
+		w.settle()
+		w.ask(reconcile.WishPurge, "a/2/main")
+		w.ask(reconcile.WishPurge, "a/3/main")
+		w.settle()
+		earlier := w.records().Pods[0].Machines[0].Left[0]
+		w.must(w.hosts[earlier.Host].DeleteVolume(w.Context(), earlier.Disk))
+
+		w.must(os.RemoveAll(w.stateDir()))
+		w.must(os.Rename(backup, w.stateDir()))
+		w.mustRecover()
+		if pods := w.records().Pods; len(pods) != 1 || len(pods[0].Machines[0].Left) > 0 {
+			w.Fatalf("the ledger has %+v", pods)
+		}
+		w.labs(class("a", "1GiB", "3"))
+		w.settle()
+		w.expect("a", 3, inventory.Running)
+	})
 }

@@ -19,7 +19,7 @@ type Recovery struct {
 	Pods []Pod
 	// Machines names those that were missing from the ledger, or out of date in it.
 	Machines []Target
-	// Superseded are pods of which no host has anything, and whose seats have had a new pod since.
+	// Superseded are pods of which no host has anything, and that have been purged or whose seats have had a new pod since.
 	Superseded []Pod
 	// Markers has each host's present markers. Even this ledger's own must go: it may be a copy.
 	Markers map[string][]string
@@ -172,6 +172,11 @@ func (r *Recovery) conclude(in Input, pods map[string]*Pod, changed map[string]b
 	}
 	var all []Pod
 	for _, id := range slices.Sorted(maps.Keys(pods)) {
+		changed[id] = pods[id].forgetPurged(in.Surveys) || changed[id]
+		if p := pods[id]; !present(p) && p.bare() && (!p.Live() || !in.asks(p.Target())) {
+			r.Superseded = append(r.Superseded, *p)
+			continue
+		}
 		if p := pods[id]; !p.Loan && loans[p.Target()] {
 			// Its host was dead when it stepped aside, so its stamps do not say so.
 			p.For, p.Seat, p.Lent, changed[id] = p.Seat, alias(p, "original", func(t Target) bool { return taken[t] }), true, true

@@ -150,3 +150,22 @@ func (pl *planner) tidyRemnants(t *Task, m *Machine) {
 		}
 	}
 }
+
+// forgetPurged drops the trash that its host no longer has, which an old ledger or stamp may list. It says whether there was any.
+func (p *Pod) forgetPurged(surveys map[string]inventory.Host) (forgot bool) {
+	for i := range p.Machines {
+		m := &p.Machines[i]
+		for _, r := range m.Left {
+			if host, surveyed := surveys[r.Host]; surveyed && r.Trashed() && !host.Pool.Has(r.Disk) {
+				m.forget(r.ID)
+				forgot = true
+			}
+		}
+	}
+	return forgot
+}
+
+// bare is whether the pod's record holds nothing but its machines' present disks.
+func (p *Pod) bare() bool {
+	return p.Move == nil && !p.Loan && !p.Lent && len(p.Strays)+len(p.resting()) == 0
+}
