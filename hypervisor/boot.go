@@ -191,6 +191,11 @@ func (b *boot) ask(c *conn) (bool, error) {
 	} else if stopped {
 		return false, &NotReady{Stage: "stopped after it " + b.stage(), Stopped: true}
 	}
+	if s, err := c.status(b.domain); err != nil {
+		return false, ignore(err, libvirt.ErrNoDomain)
+	} else if s.is(libvirt.DomainPaused) && s.reason == int32(libvirt.DomainPausedIoerror) {
+		return false, &NotReady{Stage: "was paused on a disk error after it " + b.stage(), Stopped: true}
+	}
 	if b.probe.Lease || b.missed {
 		expiry, err := b.lease(c)
 		if err != nil {
