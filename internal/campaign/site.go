@@ -125,7 +125,7 @@ func (c *Campaign) addForeigner() error {
 		return err
 	}
 	return errors.Join(
-		c.define(1, foreignDomain, machineMiB, "<disk><source file='"+inPool(foreignVolume)+"'/><target dev='hda'/></disk>"),
+		c.define(1, foreignDomain, machineMiB, "<disk><source file='"+inPool(foreignVolume)+"'/><target dev='hda'/></disk><serial type='null'/>"),
 		c.virsh(1, "pool-refresh default; autostart "+foreignDomain+"; start "+foreignDomain))
 }
 
