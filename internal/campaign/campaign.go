@@ -135,7 +135,7 @@ func (c *Campaign) Close() (err error) {
 
 // Where says how to look at the site.
 func (c *Campaign) Where() string {
-	return fmt.Sprintf("nsenter -t %d -m -w%s env VCLAB_CLOCK=clock TESTBED_DIR=%s bash", os.Getpid(), fmt.Sprintf("/proc/%d/root%s", os.Getpid(), c.dir), c.bed.Dir)
+	return fmt.Sprintf("nsenter -t %d -m env -C %s VCLAB_CLOCK=clock TESTBED_DIR=%s bash", os.Getpid(), c.dir, c.bed.Dir)
 }
 
 // Summary returns what has been done so far.

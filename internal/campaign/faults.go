@@ -100,7 +100,14 @@ func emptyPool(c *Campaign, b *blow) error {
 
 // startPaused starts what status shows as paused, which vclab leaves to a person.
 func (c *Campaign) startPaused() error {
-	// A move's machines show as paused only once it has been settled.
+	// A move's machines show as paused only once the daemon has loaded them, and the move has been settled.
+	for _, host := range hosts {
+		eventually(func() bool {
+			const startingUp = "state.state=3\n  state.reason=11"
+			states, _ := c.bed.TryVirsh(host, "domstats", "--state", "--nowait")
+			return !strings.Contains(states, startingUp)
+		})
+	}
 	if _, err := c.try(time.Minute, "apply"); err != nil {
 		return err
 	}
