@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"maps"
 
 	"vclab/internal/reconcile"
@@ -11,7 +12,7 @@ func (r *run) spare() (err error) {
 	if r.audits, err = r.Store.Audits(); err != nil {
 		return err
 	}
-	budget := reconcile.AuditBudget
+	budget := cmp.Or(r.AuditBudget, 1000)
 	switch {
 	case r.Prompted:
 		budget = 0

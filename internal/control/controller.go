@@ -43,6 +43,8 @@ type Controller struct {
 	Unattended bool
 	// Prompted is set on an unattended run that some event called for, and that so says nothing of how often they come.
 	Prompted bool
+	// AuditBudget, if set, replaces the 1,000 machines that a run surveys only because it is their hosts' turn.
+	AuditBudget int
 	// Acquainted, if set, says whether a caller that keeps the plans' surveys has one of a host. If not, it is surveyed.
 	Acquainted func(host string) bool
 	// Planned, if set, is shown each plan with what it was made from. It must copy what it keeps.

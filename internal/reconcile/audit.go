@@ -16,9 +16,6 @@ type Audit struct {
 	Spec string
 }
 
-// AuditBudget is about how many machines a routine run surveys for no other reason than that it is their turn.
-const AuditBudget = 1000
-
 // SpecHash changes with the accepted spec.
 func (r *Records) SpecHash() string {
 	site, _ := json.Marshal(r.Site) // these types hold nothing that can fail

@@ -33,14 +33,15 @@ func (d *daemon) fill(from *hypervisortest.Host) error {
 		if commands = append(commands, "define "+file); domain.Power != inventory.Off {
 			commands = append(commands, "start "+domain.Name)
 		}
-		if domain.Power == inventory.Saved {
-			commands = append(commands, "managedsave "+domain.Name)
-		}
 	}
 	_, err := d.virsh(commands...)
 	for _, domain := range from.Domains() {
 		if err == nil {
 			err = d.Restamp(context.Background(), *domain.Stamp)
+		}
+		// virsh's own managedsave can miss the end of so quick a job, and wait for ever.
+		if err == nil && domain.Power == inventory.Saved {
+			err = d.Save(context.Background(), domain.UUID)
 		}
 	}
 	return err
