@@ -60,24 +60,18 @@ func (a *app) report(s *site, ledger control.Ledger, labs []string, f reportFlag
 	if err != nil {
 		return report.Report{}, err
 	}
-	history, err := s.Store.History(period)
-	if err != nil {
-		return report.Report{}, err
-	}
-	for _, name := range labs {
-		// A purged lab has a history but no pod, so only one without a history is checked.
-		if !slices.ContainsFunc(history.Bells, func(b report.Bell) bool { return b.Lab == name }) &&
-			!slices.ContainsFunc(history.Boots, func(b report.Boot) bool { return b.Lab == name }) {
-			if _, err := wholeLabs(ledger, []string{name}); err != nil {
-				return report.Report{}, err
-			}
-		}
-	}
 	scope := report.Scope{Site: ledger.Site.Name, Zone: a.zone, Period: period, Only: labs, IdleWatts: map[string]float64{}}
 	for _, h := range ledger.Site.Hosts {
 		scope.Hosts, scope.IdleWatts[h.Name] = append(scope.Hosts, h.Name), h.IdleWatts
 	}
-	return report.New(history, scope), nil
+	r, err := s.Store.Report(scope)
+	for _, name := range labs {
+		// A purged lab has a history but no pod, so only one without a history is checked.
+		if err == nil && !slices.ContainsFunc(r.Labs, func(l report.Lab) bool { return l.Name == name }) {
+			_, err = wholeLabs(ledger, []string{name})
+		}
+	}
+	return r, err
 }
 
 // reportPeriod cuts the period down to what can be known, since more would dilute the hosts' means.

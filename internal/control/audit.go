@@ -7,23 +7,20 @@ import (
 	"vclab/internal/reconcile"
 )
 
-// spare decides which hosts the run does not begin by surveying.
-func (r *run) spare() (err error) {
-	if r.audits, err = r.Store.Audits(); err != nil {
-		return err
-	}
-	budget := cmp.Or(r.AuditBudget, 1000)
-	switch {
-	case r.Prompted:
+// spare decides which hosts are not to be surveyed unless there is work on them, and returns the audits that it went by.
+func (c *Controller) spare(in *reconcile.Input, specHash string) (map[string]reconcile.Audit, error) {
+	audits, err := c.Store.Audits()
+	budget := cmp.Or(c.AuditBudget, 1000)
+	if c.Prompted {
 		budget = 0
-	case len(r.Scope) == 0 && r.in.Rebalances():
-		return nil // that takes every host's use
+	} else if len(c.Scope) == 0 && in.Rebalances() {
+		return audits, err // that takes every host's use
 	}
-	r.in.Spared = r.in.Spare(r.audits, r.specHash, budget)
-	if r.Acquainted != nil {
-		maps.DeleteFunc(r.in.Spared, func(host string, _ bool) bool { return !r.Acquainted(host) })
+	in.Spared = in.Spare(audits, specHash, budget)
+	if c.Acquainted != nil {
+		maps.DeleteFunc(in.Spared, func(host string, _ bool) bool { return !c.Acquainted(host) })
 	}
-	return nil
+	return audits, err
 }
 
 // audit notes which hosts passed. A run for some targets does not look for all that may be wrong.

@@ -46,7 +46,7 @@ func (c *Controller) Capture(ctx context.Context, o Capture) (image.Version, err
 		return image.Version{}, err
 	}
 	defer unshare()
-	cat, err := c.catalogue(ctx)
+	cat, err := c.catalogue(ctx, true)
 	if err != nil {
 		return image.Version{}, err
 	}

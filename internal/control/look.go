@@ -16,7 +16,7 @@ import (
 // Ledger returns the records, with the site as lab.toml now has it. The labs are
 // the last accepted ones; Spec has those of the file.
 func (c *Controller) Ledger() (Ledger, error) {
-	r, err := c.Store.Records()
+	r, err := c.Store.Glimpse()
 	if err != nil {
 		return Ledger{}, err
 	}
@@ -59,7 +59,7 @@ func (c *Controller) Accepted(ctx context.Context) (reconcile.Input, Faults, err
 }
 
 func (c *Controller) accepted(ctx context.Context) (reconcile.Input, lab.Spec, Faults, error) {
-	r, err := c.Store.Records()
+	r, err := c.Store.Glimpse()
 	if err != nil {
 		return reconcile.Input{}, lab.Spec{}, Faults{}, err
 	}
@@ -82,13 +82,31 @@ func (c *Controller) Survey(ctx context.Context) (reconcile.Input, Faults, error
 	return in, faults, ctx.Err()
 }
 
-// Plan returns what Apply would set about doing now.
+// Plan returns what Apply would set about doing now. It surveys the same hosts.
 func (c *Controller) Plan(ctx context.Context) (reconcile.Plan, Faults, error) {
-	in, faults, err := c.Survey(ctx)
+	in, faults, err := c.Accepted(ctx)
 	if err != nil {
 		return reconcile.Plan{}, faults, err
 	}
-	return reconcile.Next(in), faults, nil
+	if _, err := c.spare(&in, in.SpecHash()); err != nil {
+		return reconcile.Plan{}, faults, err
+	}
+	all := c.dial(in.Site)
+	defer all.close()
+	for f := all; ctx.Err() == nil; {
+		c.look(ctx, f, &in, true)
+		plan := reconcile.Next(in)
+		f = fleet{}
+		for _, name := range plan.Survey {
+			if in.Spared[name] {
+				f[name], in.Spared[name] = all[name], false
+			}
+		}
+		if len(f) == 0 {
+			return plan, faults, ctx.Err()
+		}
+	}
+	return reconcile.Plan{}, faults, ctx.Err()
 }
 
 // Validate reads the spec and its images, without asking any host. A lab whose

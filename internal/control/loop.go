@@ -110,7 +110,8 @@ func (r *run) begin(ctx context.Context) error {
 		return r.outcome.Faults.File
 	}
 	r.site, r.specHash = r.in.Site.Name, r.in.SpecHash()
-	if err := r.spare(); err != nil {
+	var err error
+	if r.audits, err = r.spare(&r.in, r.specHash); err != nil {
 		return err
 	}
 	f := r.dial(r.in.Site)
@@ -128,7 +129,7 @@ func (r *run) begin(ctx context.Context) error {
 		return ctx.Err()
 	}
 	r.in.Now = r.Now()
-	err := r.Store.RecordUse(r.in.Now, func(last map[string]reconcile.Meter) (map[string]reconcile.Meter, map[string]reconcile.Tally) {
+	err = r.Store.RecordUse(r.in.Now, func(last map[string]reconcile.Meter) (map[string]reconcile.Meter, map[string]reconcile.Tally) {
 		for uuid, meter := range last {
 			r.in.Alive[uuid] = cmp.Or(r.in.Alive[uuid], meter.At)
 		}

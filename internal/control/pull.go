@@ -38,7 +38,7 @@ func (c *Controller) Pull(ctx context.Context, names, hosts []string) (Pulling, 
 		return Pulling{}, err
 	}
 	defer unlock()
-	cat, err := c.catalogue(ctx)
+	cat, err := c.catalogue(ctx, true)
 	if err != nil {
 		return Pulling{}, err
 	}

@@ -43,12 +43,12 @@ func (c *Controller) Recover(ctx context.Context, agree func(reconcile.Recovery,
 	if in.Controller, err = c.Store.Recover(r, c.Now()); err != nil {
 		return err
 	}
-	for _, name := range f.names() {
+	return together(f.names(), func(name string) error {
 		if err := c.takeOver(ctx, f[name], name, &in.Records, r.Markers[name]); err != nil {
 			return fmt.Errorf("host %s: %w", name, err)
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // readPasswords fills in passwords from the seeds, which are the only other place that has them.

@@ -122,8 +122,8 @@ type catalogue struct {
 	histories []image.History // by name
 }
 
-// catalogue reads lab.toml and its images, and then surveys the hosts.
-func (c *Controller) catalogue(ctx context.Context) (*catalogue, error) {
+// catalogue reads lab.toml and its images, and then looks at the hosts, or with facts surveys them.
+func (c *Controller) catalogue(ctx context.Context, facts bool) (*catalogue, error) {
 	records, err := c.Store.Records()
 	if err != nil {
 		return nil, err
@@ -146,7 +146,7 @@ func (c *Controller) catalogue(ctx context.Context) (*catalogue, error) {
 	slices.SortFunc(cat.histories, func(a, b image.History) int { return strings.Compare(a.Name, b.Name) })
 	f := c.dial(cat.in.Site)
 	defer f.close()
-	c.look(ctx, f, &cat.in, true)
+	c.look(ctx, f, &cat.in, facts)
 	return cat, ctx.Err()
 }
 
@@ -223,7 +223,7 @@ type Edition struct {
 
 // Editions returns the versions of the named images, or of all, and the hosts that could not be asked.
 func (c *Controller) Editions(ctx context.Context, names ...string) (all []Edition, silent []string, _ Faults, _ error) {
-	cat, err := c.catalogue(ctx)
+	cat, err := c.catalogue(ctx, false)
 	if err != nil {
 		return nil, nil, Faults{}, err
 	}
@@ -251,7 +251,7 @@ func (c *Controller) Rollback(ctx context.Context, name string, number int) (ima
 		return image.Version{}, Faults{}, err
 	}
 	defer unlock()
-	cat, err := c.catalogue(ctx)
+	cat, err := c.catalogue(ctx, true)
 	if err != nil {
 		return image.Version{}, Faults{}, err
 	}

@@ -23,13 +23,9 @@ func (p *Portal) Events(about reconcile.Target, since time.Time, limit int) ([]s
 func (p *Portal) Report(length time.Duration) (report.Report, error) {
 	b, now := p.Board(), p.Controller.Now()
 	period := report.Period{Since: now.Add(-min(length, store.History)), Until: now}
-	history, err := p.annals.History(period)
-	if err != nil {
-		return report.Report{}, err
-	}
 	scope := report.Scope{Site: b.Site.Name, Zone: b.Zone, Period: period, IdleWatts: map[string]float64{}}
 	for _, h := range b.Site.Hosts {
 		scope.Hosts, scope.IdleWatts[h.Name] = append(scope.Hosts, h.Name), h.IdleWatts
 	}
-	return report.New(history, scope), nil
+	return p.annals.Report(scope)
 }

@@ -36,7 +36,7 @@ type Portal struct {
 	Dir, Config string
 
 	// reader sees the writes of the Controller's Store as another's.
-	reader store.Follower
+	reader *store.Store
 	// annals is for reading history, which is slow and must hold up neither Boards nor the reconciler.
 	annals *store.Store
 	board  atomic.Pointer[Board]
@@ -115,7 +115,7 @@ func (p *Portal) Open() (err error) {
 	if err != nil {
 		return err
 	}
-	if p.reader.Store, err = store.Open(p.Dir); err != nil {
+	if p.reader, err = store.Open(p.Dir); err != nil {
 		return err
 	}
 	if p.annals, err = store.Open(p.Dir); err != nil {
@@ -177,7 +177,7 @@ func (p *Portal) refresh(force bool) error {
 		return err
 	}
 	if revision != p.revision {
-		records, err := p.reader.Records()
+		records, err := p.reader.Glimpse()
 		if err != nil {
 			return err
 		}

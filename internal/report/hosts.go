@@ -40,25 +40,30 @@ func (p parts) share() float64 { return float64(p) / 1e12 }
 
 type load struct{ cpus, memory parts }
 
-func loadOf(b *Boot) load {
-	return load{parts(math.Round(b.CPUs * 1e12)), parts(math.Round(b.Memory * 1e12))}
+// spell is what a boot took of its host.
+type spell struct {
+	from, to int64
+	load
+}
+
+func spellOf(b *Boot) spell {
+	return spell{nanos(b.Dispatched), nanos(b.Released), load{parts(math.Round(b.CPUs * 1e12)), parts(math.Round(b.Memory * 1e12))}}
 }
 
 func (l load) plus(o load, times parts) load {
 	return load{l.cpus + times*o.cpus, l.memory + times*o.memory}
 }
 
-func use(name string, boots []*Boot, p Period) Host {
+func use(name string, spells []spell, p Period) Host {
 	type change struct {
 		at time.Duration // into the period
 		by load
 	}
 	since, until := p.Since.UnixNano(), p.Until.UnixNano()
-	changes := make([]change, 0, 2*len(boots))
-	for _, b := range boots {
-		if from, to := max(nanos(b.Dispatched), since), min(nanos(b.Released), until); from < to {
-			l := loadOf(b)
-			changes = append(changes, change{time.Duration(from - since), l}, change{time.Duration(to - since), load{}.plus(l, -1)})
+	changes := make([]change, 0, 2*len(spells))
+	for _, s := range spells {
+		if from, to := max(s.from, since), min(s.to, until); from < to {
+			changes = append(changes, change{time.Duration(from - since), s.load}, change{time.Duration(to - since), load{}.plus(s.load, -1)})
 		}
 	}
 	slices.SortFunc(changes, func(a, b change) int { return cmp.Compare(a.at, b.at) })

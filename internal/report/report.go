@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -62,52 +63,75 @@ type Scope struct {
 
 func (s Scope) covers(lab string) bool { return len(s.Only) == 0 || slices.Contains(s.Only, lab) }
 
-// New works the report out.
-func New(h History, s Scope) Report {
+// Draft is a report that is given its boots lab by lab, since a campus's year of them is too much to hold at once.
+type Draft struct {
+	history History
+	scope   Scope
+	// pending are the labs that have yet to be given boots.
+	pending  map[string]*labHistory
+	labs     []Lab
+	hosts    map[string][]spell
+	requests []request
+}
+
+// NewDraft takes all of a history but its Boots.
+func NewDraft(h History, s Scope) *Draft {
 	s.Since, s.Until = s.Since.In(s.Zone), s.Until.In(s.Zone)
-	labs, hosts := map[string]*labHistory{}, map[string][]*Boot{}
-	lab := func(name string) *labHistory {
-		if labs[name] == nil {
-			labs[name] = &labHistory{pods: map[string][]*Boot{}}
-		}
-		return labs[name]
-	}
+	d := &Draft{history: h, scope: s, pending: map[string]*labHistory{}, labs: []Lab{}, hosts: map[string][]spell{}}
 	for _, name := range s.Hosts {
-		hosts[name] = nil
+		d.hosts[name] = nil
 	}
 	for _, b := range h.Bells {
-		if s.covers(b.Lab) && s.Holds(b.Start) {
-			l := lab(b.Lab)
-			l.bells = append(l.bells, b)
-		}
-	}
-	for i := range h.Boots {
-		if b := &h.Boots[i]; s.covers(b.Lab) {
-			l := lab(b.Lab)
-			l.pods[b.Pod] = append(l.pods[b.Pod], b)
-			hosts[b.Host] = append(hosts[b.Host], b)
+		if s.Holds(b.Start) {
+			d.lab(b.Lab).bells = append(d.lab(b.Lab).bells, b)
 		}
 	}
 	for i := range h.Turns {
-		if t := &h.Turns[i]; s.covers(t.Lab) {
-			l := lab(t.Lab)
-			l.turns = append(l.turns, t)
-		}
+		t := &h.Turns[i]
+		d.lab(t.Lab).turns = append(d.lab(t.Lab).turns, t)
 	}
 	for _, w := range h.Waits {
-		if s.covers(w.Lab) {
-			l := lab(w.Lab)
-			l.waits = append(l.waits, w)
-		}
+		d.lab(w.Lab).waits = append(d.lab(w.Lab).waits, w)
 	}
-	r := Report{Site: s.Site, Period: s.Period, Labs: []Lab{}, Hosts: []Host{}, Sharing: sharing(h, s), Saved: savings(h.Sleeps, s), Only: s.Only}
-	for _, name := range slices.Sorted(maps.Keys(labs)) {
-		if l := labs[name].sum(name, s); len(l.Sessions)+len(l.Starts) > 0 {
-			r.Labs = append(r.Labs, l)
-		}
+	return d
+}
+
+func (d *Draft) lab(name string) *labHistory {
+	if d.pending[name] == nil {
+		d.pending[name] = &labHistory{pods: map[string][]*Boot{}}
 	}
-	for _, name := range slices.Sorted(maps.Keys(hosts)) {
-		r.Hosts = append(r.Hosts, use(name, hosts[name], s.Period))
+	return d.pending[name]
+}
+
+// Add takes all of one lab's boots, and keeps none.
+func (d *Draft) Add(lab string, boots []Boot) {
+	h := d.lab(lab)
+	if delete(d.pending, lab); !d.scope.covers(lab) {
+		return
+	}
+	for i := range boots {
+		b := &boots[i]
+		h.pods[b.Pod], d.hosts[b.Host] = append(h.pods[b.Pod], b), append(d.hosts[b.Host], spellOf(b))
+	}
+	d.requests = append(d.requests, requests(boots)...)
+	if l := h.sum(lab, d.scope); len(l.Sessions)+len(l.Starts) > 0 {
+		d.labs = append(d.labs, l)
+	}
+}
+
+// Report works out the rest.
+func (d *Draft) Report() Report {
+	for name := range d.pending {
+		d.Add(name, nil)
+	}
+	slices.SortFunc(d.labs, func(a, b Lab) int { return cmp.Compare(a.Name, b.Name) })
+	s := d.scope
+	r := Report{
+		Site: s.Site, Period: s.Period, Labs: d.labs, Hosts: []Host{}, Only: s.Only,
+		Sharing: sharing(d.history, d.requests, s), Saved: savings(d.history.Sleeps, s),
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.hosts)) {
+		r.Hosts = append(r.Hosts, use(name, d.hosts[name], s.Period))
 	}
 	return r
 }

@@ -84,7 +84,7 @@ func weight(machines []*Boot) float64 {
 	var total load
 	scarcity := 0.0
 	for _, b := range machines {
-		total, scarcity = total.plus(loadOf(b), 1), max(scarcity, b.Scarcity)
+		total, scarcity = total.plus(spellOf(b).load, 1), max(scarcity, b.Scarcity)
 	}
 	return max(total.cpus.share(), total.memory.share()) + scarcity
 }

@@ -92,7 +92,7 @@ func (d demands) add(pod, lab string, size float64, waited, held time.Duration) 
 }
 
 // sharing is nil if nobody wanted room in the period.
-func sharing(h History, s Scope) *Sharing {
+func sharing(h History, requests []request, s Scope) *Sharing {
 	var sh Sharing
 	var all []*Turn
 	hosts, seats := map[string][]*Turn{}, demands{}
@@ -102,10 +102,8 @@ func sharing(h History, s Scope) *Sharing {
 			seats.add(t.Pod, t.Lab, t.Share, s.overlap(nanos(t.Queued), t.waitEnded()), s.overlap(nanos(t.Began), nanos(t.Ended)))
 		}
 	}
-	for _, r := range requests(h.Boots) {
-		if s.covers(r.lab) {
-			seats.add(r.pod, r.lab, r.share, s.overlap(r.arrived, r.dispatched), s.overlap(r.dispatched, r.released))
-		}
+	for _, r := range requests {
+		seats.add(r.pod, r.lab, r.share, s.overlap(r.arrived, r.dispatched), s.overlap(r.dispatched, r.released))
 	}
 	for _, w := range h.Waits {
 		if waited := s.overlap(nanos(w.Since), never); s.covers(w.Lab) && waited > 0 {

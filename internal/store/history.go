@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -12,28 +14,39 @@ import (
 // History returns the bells, sleeps, turns and waits of a period that is over, and the boots that bear on it or on them.
 func (s *Store) History(p report.Period) (h report.History, err error) {
 	err = s.read(func(tx *sql.Tx) error {
-		if h.Bells, err = readBells(tx, p); err != nil {
+		if h, err = readHistory(tx, p); err != nil {
 			return err
 		}
-		if h.Sleeps, err = readSleeps(tx, p); err != nil {
-			return err
-		}
-		if h.Turns, err = readTurns(tx, p); err != nil {
-			return err
-		}
-		if h.Waits, err = readWaits(tx, p); err != nil {
-			return err
-		}
-		// A pod may be late for the period's last session after the period's end.
-		for _, b := range h.Bells {
-			if b.End.After(p.Until) {
-				p.Until = b.End
-			}
-		}
-		h.Boots, err = readBoots(tx, p)
-		return err
+		return readBoots(tx, p, h.Bells, nil, func(_ string, boots []report.Boot) { h.Boots = append(h.Boots, boots...) })
 	})
 	return h, err
+}
+
+// Report says how such a period went.
+func (s *Store) Report(scope report.Scope) (r report.Report, err error) {
+	err = s.read(func(tx *sql.Tx) error {
+		h, err := readHistory(tx, scope.Period)
+		if err != nil {
+			return err
+		}
+		draft := report.NewDraft(h, scope)
+		if err := readBoots(tx, scope.Period, h.Bells, scope.Only, draft.Add); err != nil {
+			return err
+		}
+		r = draft.Report()
+		return nil
+	})
+	return r, err
+}
+
+// readHistory leaves out the boots.
+func readHistory(tx *sql.Tx, p report.Period) (h report.History, err error) {
+	var errs [4]error
+	h.Bells, errs[0] = readBells(tx, p)
+	h.Sleeps, errs[1] = readSleeps(tx, p)
+	h.Turns, errs[2] = readTurns(tx, p)
+	h.Waits, errs[3] = readWaits(tx, p)
+	return h, cmp.Or(errs[:]...)
 }
 
 func readBells(tx *sql.Tx, p report.Period) ([]report.Bell, error) {
@@ -78,32 +91,44 @@ func withUntolled(tx *sql.Tx, p report.Period, bells []report.Bell) ([]report.Be
 	return bells, err
 }
 
-func readBoots(tx *sql.Tx, p report.Period) ([]report.Boot, error) {
-	const wanted = "FROM boots WHERE requested < ?2 AND (released = 0 OR released >= ?1 OR bell >= ?1)"
-	since, until := nanos(p.Since), nanos(p.Until)
-	// Counting first is cheaper than growing a list of a year's boots.
-	var n int
-	if err := tx.QueryRow("SELECT count(*) "+wanted, since, until).Scan(&n); err != nil {
-		return nil, err
+// readBoots hands over each lab's in turn, in a list that it then uses again. Unless only is empty, it has the labs wanted.
+func readBoots(tx *sql.Tx, p report.Period, bells []report.Bell, only []string, take func(lab string, boots []report.Boot)) error {
+	// A pod may be late for the period's last session after the period's end.
+	for _, b := range bells {
+		if b.End.After(p.Until) {
+			p.Until = b.End
+		}
 	}
-	rows, err := tx.Query(`SELECT machine, pod, lab, host, cause, bell, requested, dispatched, ready, released,
-		machines, cpus, memory, scarcity `+wanted, since, until)
+	labs, err := json.Marshal(only)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	rows, err := tx.Query(`SELECT machine, pod, lab, host, cause, bell, requested, dispatched, ready, released, machines, cpus, memory, scarcity
+		FROM boots WHERE requested < ?2 AND (released = 0 OR released >= ?1 OR bell >= ?1) AND (?3 OR lab IN (SELECT value FROM json_each(?4)))
+		ORDER BY lab`, nanos(p.Since), nanos(p.Until), len(only) == 0, string(labs))
+	if err != nil {
+		return err
 	}
 	defer rows.Close()
-	boots := make([]report.Boot, 0, n)
+	var boots []report.Boot
 	var b report.Boot
 	var bell, requested, dispatched, ready, released int64
 	for rows.Next() {
 		err := rows.Scan(&b.Machine, &b.Pod, &b.Lab, &b.Host, (*string)(&b.Cause), &bell, &requested, &dispatched, &ready, &released,
 			&b.Machines, &b.CPUs, &b.Memory, &b.Scarcity)
 		if err != nil {
-			return nil, err
+			return err
+		}
+		if len(boots) > 0 && boots[0].Lab != b.Lab {
+			take(boots[0].Lab, boots)
+			boots = boots[:0]
 		}
 		b.Bell, b.Requested, b.Dispatched = instant(bell), instant(requested), instant(dispatched)
 		b.Ready, b.Released = instant(ready), instant(released)
 		boots = append(boots, b)
 	}
-	return boots, rows.Err()
+	if len(boots) > 0 {
+		take(boots[0].Lab, boots)
+	}
+	return rows.Err()
 }

@@ -145,12 +145,11 @@ func BenchmarkReportOfAYear(b *testing.B) {
 			check(db.Close())
 			year := report.Period{Since: firstBell, Until: firstBell.Add(365 * day)}
 			for b.Loop() {
-				h, err := s.History(year)
+				r, err := s.Report(report.Scope{Zone: time.UTC, Period: year})
 				check(err)
-				r := report.New(h, report.Scope{Zone: time.UTC, Period: year})
 				check(r.WriteHTML(io.Discard))
-				if l := r.Labs[labs-1]; len(h.Boots) != labs*10_000 || l.Ready+l.Late != 5000 {
-					b.Fatalf("%d boots, and %s", len(h.Boots), l.Summary())
+				if l := r.Labs[labs-1]; l.Ready+l.Late != 5000 {
+					b.Fatal(l.Summary())
 				}
 			}
 		})

@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -62,41 +61,15 @@ func putDoc[T doc](tx *sql.Tx, table, name string, d T) error {
 
 // Records returns the whole ledger, with its pods in the order of their names.
 func (s *Store) Records() (reconcile.Records, error) {
-	return s.records(scanDocs[reconcile.Pod])
+	r, err := s.Glimpse()
+	for i := range r.Pods {
+		r.Pods[i] = r.Pods[i].Clone()
+	}
+	return r, err
 }
 
-// Follower reads the records again and again, for one goroutine at a time. It decodes only the
-// pods that have changed, so its results share memory and must not be altered.
-type Follower struct {
-	*Store
-	pods map[[sha256.Size]byte]*reconcile.Pod // by their documents' hashes
-}
-
-// Records is as the Store's.
-func (f *Follower) Records() (reconcile.Records, error) {
-	return f.records(func(rows *sql.Rows, err error) ([]reconcile.Pod, error) {
-		last := f.pods
-		f.pods = make(map[[sha256.Size]byte]*reconcile.Pod, len(last))
-		return collect(rows, err, func(p *reconcile.Pod) error {
-			var data sql.RawBytes
-			if err := rows.Scan(&data); err != nil {
-				return err
-			}
-			sum := sha256.Sum256(data)
-			known := last[sum]
-			if known == nil {
-				known = &reconcile.Pod{}
-				if err := json.Unmarshal(data, known); err != nil {
-					return err
-				}
-			}
-			*p, f.pods[sum] = *known, known
-			return nil
-		})
-	})
-}
-
-func (s *Store) records(scanPods func(*sql.Rows, error) ([]reconcile.Pod, error)) (reconcile.Records, error) {
+// Glimpse is Records for those who change nothing in them: its results share their machines.
+func (s *Store) Glimpse() (reconcile.Records, error) {
 	var r reconcile.Records
 	err := s.read(func(tx *sql.Tx) error {
 		var site []byte
@@ -106,13 +79,12 @@ func (s *Store) records(scanPods func(*sql.Rows, error) ([]reconcile.Pod, error)
 		var errs [6]error
 		r.Labs, errs[0] = readDocs[reconcile.Lab](tx, "SELECT doc FROM labs ORDER BY name")
 		r.Hosts, errs[1] = readDocs[reconcile.HostRecord](tx, "SELECT doc FROM hosts ORDER BY name")
-		r.Pods, errs[2] = scanPods(tx.Query("SELECT doc FROM pods")) //nolint:rowserrcheck // collect checks it
+		r.Pods, errs[2] = s.readPods(tx)
 		r.Intents, errs[3] = readIntents(tx)
 		r.Runs, errs[4] = readRuns(tx)
 		r.Use, errs[5] = readUse(tx)
 		return errors.Join(append(errs[:], json.Unmarshal(site, &r.Site))...)
 	})
-	slices.SortFunc(r.Pods, func(a, b reconcile.Pod) int { return a.Target().Compare(b.Target()) })
 	return r, err
 }
 

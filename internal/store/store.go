@@ -21,6 +21,7 @@ import (
 type Store struct {
 	db   *sql.DB
 	path string
+	pods decoded
 
 	// committing is full while somebody is writing entries.
 	committing chan struct{}
