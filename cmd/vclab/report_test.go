@@ -31,13 +31,15 @@ func TestReportPeriod(t *testing.T) {
 func TestReportFitsATerminalAndHoldsNoFormula(t *testing.T) {
 	bell := time.Date(2027, 1, 12, 9, 0, 0, 0, time.UTC)
 	at := func(minutes time.Duration) time.Time { return bell.Add(minutes * time.Minute) }
-draft := report.NewDraft(report.History{Bells: []report.Bell{{Lab: "=net", Start: bell, End: at(120), Seats: 1000}}}, report.Scope{Zone: time.UTC, Period: report.Period{Since: bell, Until: at(600)}})
-draft.Add("=net", []report.Boot{{
-			Lab: "=net", Host: "h1", Cause: reconcile.ForClass, Bell: bell, Machines: 1,
-			Requested: at(-10), Dispatched: at(20), Ready: at(21), Released: at(135),
-		}},
-		Sleeps: []report.Sleep{{Host: "h1", From: at(180), Until: at(270)}})
-r := draft.Report()
+	draft := report.NewDraft(report.History{
+		Bells:  []report.Bell{{Lab: "=net", Start: bell, End: at(120), Seats: 1000}},
+		Sleeps: []report.Sleep{{Host: "h1", From: at(180), Until: at(270)}},
+	}, report.Scope{Zone: time.UTC, Period: report.Period{Since: bell, Until: at(600)}})
+	draft.Add("=net", []report.Boot{{
+		Lab: "=net", Host: "h1", Cause: reconcile.ForClass, Bell: bell, Machines: 1,
+		Requested: at(-10), Dispatched: at(20), Ready: at(21), Released: at(135),
+	}})
+	r := draft.Report()
 	for flags, want := range map[reportFlags]string{
 		{}:           "Tue 2027-01-12  0 of 1000 ready at 09:00  1     21m00s    999     30m00s   31m00s    2h25m\n",
 		{full: true}: "Tue 2027-01-12 09:00  waiting     1     30m00s  30m00s    30m00s  30m00s  30m00s\n",

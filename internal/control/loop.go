@@ -67,7 +67,7 @@ func (c *Controller) ApplyUnder(ctx context.Context, lock *Lock) (Outcome, error
 // Apply observes, plans and acts until nothing is left that it can do. The
 // caller holds the Lock.
 func (c *Controller) Apply(ctx context.Context) (Outcome, error) {
-	records, err := c.Store.Records()
+	records, err := c.Store.Glimpse()
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -115,10 +115,10 @@ func (p *Portal) Open() (err error) {
 	if err != nil {
 		return err
 	}
-	if p.reader, err = store.Open(p.Dir); err != nil {
+	if p.reader, err = p.Controller.Store.Another(); err != nil {
 		return err
 	}
-	if p.annals, err = store.Open(p.Dir); err != nil {
+	if p.annals, err = p.Controller.Store.Another(); err != nil {
 		return err
 	}
 	p.news, p.work, p.asking = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)

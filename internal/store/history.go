@@ -14,7 +14,7 @@ import (
 // History returns the bells, sleeps, turns and waits of a period that is over, and the boots that bear on it or on them.
 func (s *Store) History(p report.Period) (h report.History, err error) {
 	err = s.read(func(tx *sql.Tx) error {
-		if h, err = readHistory(tx, p); err != nil {
+		if h, err = s.readHistory(tx, p); err != nil {
 			return err
 		}
 		return readBoots(tx, p, h.Bells, nil, func(_ string, boots []report.Boot) { h.Boots = append(h.Boots, boots...) })
@@ -25,7 +25,7 @@ func (s *Store) History(p report.Period) (h report.History, err error) {
 // Report says how such a period went.
 func (s *Store) Report(scope report.Scope) (r report.Report, err error) {
 	err = s.read(func(tx *sql.Tx) error {
-		h, err := readHistory(tx, scope.Period)
+		h, err := s.readHistory(tx, scope.Period)
 		if err != nil {
 			return err
 		}
@@ -40,12 +40,12 @@ func (s *Store) Report(scope report.Scope) (r report.Report, err error) {
 }
 
 // readHistory leaves out the boots.
-func readHistory(tx *sql.Tx, p report.Period) (h report.History, err error) {
+func (s *Store) readHistory(tx *sql.Tx, p report.Period) (h report.History, err error) {
 	var errs [4]error
 	h.Bells, errs[0] = readBells(tx, p)
 	h.Sleeps, errs[1] = readSleeps(tx, p)
 	h.Turns, errs[2] = readTurns(tx, p)
-	h.Waits, errs[3] = readWaits(tx, p)
+	h.Waits, errs[3] = s.readWaits(tx, p)
 	return h, cmp.Or(errs[:]...)
 }
 

@@ -20,7 +20,6 @@ type decoded map[[sha256.Size]byte]*reconcile.Pod
 const decodeBatch = 128
 
 // readPods decodes only the pods that have changed, and those on all processors: it is most of what a verb costs on a campus.
-// The Store has one connection, so a transaction has s.pods to itself.
 func (s *Store) readPods(tx *sql.Tx) ([]reconcile.Pod, error) {
 	type job struct {
 		doc []byte
@@ -41,7 +40,8 @@ func (s *Store) readPods(tx *sql.Tx) ([]reconcile.Pod, error) {
 			return nil
 		})
 	}
-	now := make(decoded, len(s.pods))
+	last := *s.pods.Load()
+	now := make(decoded, len(last))
 	rows, err := tx.Query("SELECT CAST(doc AS BLOB) FROM pods")
 	found, err := collect(rows, err, func(p **reconcile.Pod) error {
 		var doc sql.RawBytes
@@ -49,7 +49,7 @@ func (s *Store) readPods(tx *sql.Tx) ([]reconcile.Pod, error) {
 			return err
 		}
 		sum := sha256.Sum256(doc)
-		if *p = s.pods[sum]; *p == nil {
+		if *p = last[sum]; *p == nil {
 			*p = &reconcile.Pod{}
 			if batch = append(batch, job{slices.Clone(doc), *p}); len(batch) == decodeBatch {
 				flush()
@@ -62,7 +62,7 @@ func (s *Store) readPods(tx *sql.Tx) ([]reconcile.Pod, error) {
 	if failed := decoders.Wait(); err != nil || failed != nil {
 		return nil, errors.Join(err, failed)
 	}
-	s.pods = now
+	s.pods.Store(&now)
 	slices.SortFunc(found, func(a, b *reconcile.Pod) int { return a.Target().Compare(b.Target()) })
 	pods := make([]reconcile.Pod, len(found))
 	for i, p := range found {

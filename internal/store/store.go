@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	_ "modernc.org/sqlite" // the database/sql driver
@@ -21,7 +22,7 @@ import (
 type Store struct {
 	db   *sql.DB
 	path string
-	pods decoded
+	pods *atomic.Pointer[decoded]
 
 	// committing is full while somebody is writing entries.
 	committing chan struct{}
@@ -75,7 +76,8 @@ func open(path string) (*Store, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	s := &Store{db: db, path: path, committing: make(chan struct{}, 1)}
+	s := &Store{db: db, path: path, pods: &atomic.Pointer[decoded]{}, committing: make(chan struct{}, 1)}
+	s.pods.Store(&decoded{})
 	if err := s.migrate(); err != nil {
 		return nil, errors.Join(s.wrap("open", err), db.Close())
 	}
@@ -84,6 +86,15 @@ func open(path string) (*Store, error) {
 
 func fileDSN(path, options string) string {
 	return (&url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: options}).String()
+}
+
+// Another opens the file again, for reads that must not wait for this Store's, nor miss its writes in Revision.
+func (s *Store) Another() (*Store, error) {
+	other, err := open(s.path)
+	if err == nil {
+		other.pods = s.pods
+	}
+	return other, err
 }
 
 // Revision returns a number that changes whenever the file is written through another Store.

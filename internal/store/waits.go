@@ -10,8 +10,8 @@ import (
 )
 
 // readWaits finds who is waiting now. They have no row in the history until their wait is over.
-func readWaits(tx *sql.Tx, p report.Period) (waits []report.Wait, err error) {
-	pods, errPods := readDocs[reconcile.Pod](tx, "SELECT doc FROM pods")
+func (s *Store) readWaits(tx *sql.Tx, p report.Period) (waits []report.Wait, err error) {
+	pods, errPods := s.readPods(tx)
 	labs, errLabs := readDocs[reconcile.Lab](tx, "SELECT doc FROM labs")
 	intents, errIntents := readIntents(tx)
 	if err := errors.Join(errPods, errLabs, errIntents); err != nil {
