@@ -40,12 +40,12 @@ func (a *app) status(ctx context.Context, args []string) error {
 		if s.Scope, err = targets(ledger, args); err != nil {
 			return err
 		}
-		in := s.Look(ctx, ledger.Records, false)
-		machines, holds := reconcile.Status(in)
+		site := reconcile.NewProspects(s.Look(ctx, ledger.Records, false))
+		machines, holds := site.Status()
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		out := statusJSON{machines, list(reconcile.Outlooks(in)), unplaced(ledger, s.Scope), list(holds), list(reconcile.HostNotes(in)), ledger.Faults.Lines()}
+		out := statusJSON{machines, list(site.Outlooks()), unplaced(ledger, s.Scope), list(holds), list(site.HostNotes()), ledger.Faults.Lines()}
 		a.printFaults(control.Faults{Labs: ledger.Faults.Labs})
 		result := verdict(ledger.Faults, holds)
 		if result == nil && slices.ContainsFunc(machines, func(m reconcile.MachineStatus) bool { return m.State.Wrong() }) {

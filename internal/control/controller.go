@@ -126,15 +126,13 @@ func (c *Controller) observe(ctx context.Context, h Host, q hypervisor.Query) (i
 	return h.Observe(ctx, q)
 }
 
-func query(r *reconcile.Records, facts bool) hypervisor.Query {
-	known := make(map[string]bool, len(r.Pods))
+// query is for an ordinary observation of one host, or if that is empty of any.
+func query(r *reconcile.Records, host string) hypervisor.Query {
+	known := map[string]bool{}
 	for i := range r.Pods {
-		for j := range r.Pods[i].Machines {
-			known[r.Pods[i].Machines[j].UUID] = true
+		for j, p := 0, &r.Pods[i]; (host == "" || p.Host == host) && j < len(p.Machines); j++ {
+			known[p.Machines[j].UUID] = true
 		}
 	}
-	return hypervisor.Query{
-		Facts: facts, Known: func(uuid string) bool { return known[uuid] },
-		Marker: reconcile.Marker(r.Site.Name, r.Controller),
-	}
+	return hypervisor.Query{Known: func(uuid string) bool { return known[uuid] }, Marker: reconcile.Marker(r.Site.Name, r.Controller)}
 }

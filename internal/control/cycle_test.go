@@ -75,7 +75,7 @@ func TestPodsAreBootedAheadResumedForTheBellAndSavedAfter(t *testing.T) {
 func TestLeadFollowsCronAndTheMeasuredTimes(t *testing.T) {
 	inWorld(t, 1, func(w *world) {
 		lead := func() time.Duration {
-			o := reconcile.Outlooks(reconcile.Input{Records: w.records(), Now: time.Now()})[0]
+			o := reconcile.NewProspects(reconcile.Input{Records: w.records(), Now: time.Now()}).Outlooks()[0]
 			return o.Session.Start.Sub(o.Opens)
 		}
 		cron := func(every time.Duration) {
@@ -372,7 +372,7 @@ func TestOneSessionsEndCostsTheNextNothing(t *testing.T) {
 		w.labs(class("a", "1GiB", "3") + "disposable = true\n" + weekly("a", "Tue 09:00-11:00", "Tue 11:00-13:00") + "warm_up = \"10m\"\n")
 		stopLapses := func(want string) {
 			w.Helper()
-			if got := reconcile.Outlooks(reconcile.Input{Records: w.records(), Now: time.Now()})[0].Resumes; got.UTC().Format("15:04") != want {
+			if got := reconcile.NewProspects(reconcile.Input{Records: w.records(), Now: time.Now()}).Outlooks()[0].Resumes; got.UTC().Format("15:04") != want {
 				w.Fatalf("a stop at %s would lapse at %s", time.Now(), got)
 			}
 		}

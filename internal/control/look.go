@@ -45,7 +45,7 @@ func (c *Controller) Look(ctx context.Context, r reconcile.Records, facts bool) 
 // Sight asks one host what it holds, as Look does.
 func (c *Controller) Sight(ctx context.Context, h Host, name string, r *reconcile.Records) inventory.Host {
 	return inventory.Collect(ctx, []string{name}, func(ctx context.Context, _ string) (inventory.Host, error) {
-		return c.glance(ctx, h, query(r, false), dormant(r, name))
+		return c.glance(ctx, h, query(r, name), dormant(r, name))
 	})[0]
 }
 
@@ -135,7 +135,7 @@ func (l *Ledger) Outlook(name string, now time.Time) (lab.Lab, reconcile.Outlook
 	if i := slices.IndexFunc(l.Spec.Labs, func(o lab.Lab) bool { return o.Name == name }); i >= 0 {
 		in.Labs[at].Lab = l.Spec.Labs[i]
 	}
-	return in.Labs[at].Lab, append(reconcile.Outlooks(in), reconcile.Outlook{})[0]
+	return in.Labs[at].Lab, append(reconcile.NewProspects(in).Outlooks(), reconcile.Outlook{})[0]
 }
 
 // MayWant is whether lab.toml asks for a machine, or might if its lab were valid.
@@ -156,7 +156,7 @@ func (c *Controller) input(r reconcile.Records) reconcile.Input {
 }
 
 func (c *Controller) look(ctx context.Context, f fleet, in *reconcile.Input, facts bool) {
-	q := query(&in.Records, facts)
+	q := query(&in.Records, "")
 	for _, h := range inventory.Collect(ctx, f.names(), func(ctx context.Context, name string) (inventory.Host, error) {
 		q := q
 		q.Facts = facts && !in.Spared[name]

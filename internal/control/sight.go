@@ -3,14 +3,17 @@ package control
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
+	"vclab/hypervisor"
 	"vclab/internal/reconcile"
 	"vclab/inventory"
 )
 
 // startLooking observes each host that has news, or has not been asked for a while.
 func (r *run) startLooking(ctx context.Context) {
+	ordinary := sync.OnceValue(func() hypervisor.Query { return query(&r.in.Records, "") })
 	for _, st := range r.stations {
 		every := lookEvery
 		if slices.Contains(r.plan.Awaited, st.name) {
@@ -21,7 +24,8 @@ func (r *run) startLooking(ctx context.Context) {
 		}
 		st.wantSurvey = st.wantSurvey || slices.ContainsFunc(st.ended, (*job).frees)
 		seen := r.in.Seen[st.name]
-		q, answered := query(&r.in.Records, st.wantSurvey), seen.Answered && seen.Sleep == ""
+		q, answered := ordinary(), seen.Answered && seen.Sleep == ""
+		q.Facts = st.wantSurvey
 		st.looking, st.surveying, st.wantSurvey, st.shown, st.ended = true, st.wantSurvey, false, st.ended, nil
 		st.claimed, st.awaited, st.wantLook = "", st.wantLook, false
 		r.wg.Go(func() {

@@ -15,8 +15,7 @@ type sketch struct {
 	in        reconcile.Input
 	prospects reconcile.Prospects
 	records   map[reconcile.Target]*reconcile.Pod
-	machines  map[reconcile.Target]reconcile.MachineStatus
-	runs      map[string]int32 // by host and UUID
+	machines  map[reconcile.Target]*reconcile.MachineStatus
 	holds     map[reconcile.Target][]reconcile.Hold
 	places    map[reconcile.Target]*Place
 }
@@ -29,12 +28,12 @@ func (p *Portal) draw(last *Board, k knowledge) *Board {
 			At: in.Now, Site: in.Site, Zone: in.Site.Zone(), Faults: k.faults, Week: k.week, Stale: make(chan struct{}),
 			labs: map[string]*Lab{}, pods: map[reconcile.Target]*Pod{}, seats: map[string][]*Pod{},
 		},
-		in: in, prospects: reconcile.NewProspects(in), records: map[reconcile.Target]*reconcile.Pod{}, runs: map[string]int32{},
-		machines: map[reconcile.Target]reconcile.MachineStatus{}, holds: map[reconcile.Target][]reconcile.Hold{}, places: map[reconcile.Target]*Place{},
+		in: in, prospects: reconcile.NewProspects(in), records: map[reconcile.Target]*reconcile.Pod{},
+		machines: map[reconcile.Target]*reconcile.MachineStatus{}, holds: map[reconcile.Target][]reconcile.Hold{}, places: map[reconcile.Target]*Place{},
 	}
 	s.gather(k)
 	outlooks := map[string]reconcile.Outlook{}
-	for _, o := range reconcile.Outlooks(in) {
+	for _, o := range s.prospects.Outlooks() {
 		outlooks[o.Lab] = o
 	}
 	for i := range in.Labs {
@@ -69,17 +68,12 @@ func same[T Pod | Lab](old, now *T) *T {
 }
 
 func (s *sketch) gather(k knowledge) {
-	machines, holds := reconcile.Status(s.in)
-	for _, m := range machines {
-		s.machines[m.Target] = m
+	machines, holds := s.prospects.Status()
+	for i := range machines {
+		s.machines[machines[i].Target] = &machines[i]
 	}
 	for i := range s.in.Pods {
 		s.records[s.in.Pods[i].Target()] = &s.in.Pods[i]
-	}
-	for name, h := range s.in.Seen {
-		for _, d := range h.Domains {
-			s.runs[name+d.UUID] = d.Run
-		}
 	}
 	s.Problems = holds
 	for _, h := range k.holds {
@@ -130,7 +124,7 @@ func (s *sketch) pod(t reconcile.Target, members []string) *Pod {
 		if !live {
 			continue
 		}
-		pod.Machines = append(pod.Machines, Machine{m.Name, m.Hostname, status.State, status.Detail, status.Address, m.UUID, s.runs[record.Host+m.UUID]})
+		pod.Machines = append(pod.Machines, Machine{m.Name, m.Hostname, status.State, status.Detail, status.Address, m.UUID, s.prospects.Run(record, m)})
 		if slices.Index(fromReady, status.State) > slices.Index(fromReady, pod.State) {
 			pod.State = status.State
 		}

@@ -16,7 +16,7 @@ func (p *Portal) Events(about reconcile.Target, since time.Time, limit int) ([]s
 	} else if since.Before(now.Add(-store.History)) {
 		since = time.Time{}
 	}
-	return p.annals.Events(about, since, limit)
+	return p.diary.Events(about, since, limit)
 }
 
 // Report returns how the site fared over a length of time that ends now.

@@ -37,9 +37,9 @@ type Portal struct {
 
 	// reader sees the writes of the Controller's Store as another's.
 	reader *store.Store
-	// annals is for reading history, which is slow and must hold up neither Boards nor the reconciler.
-	annals *store.Store
-	board  atomic.Pointer[Board]
+	// diary is for reading events, and annals for reports, which are slow and must hold up nothing else.
+	diary, annals *store.Store
+	board         atomic.Pointer[Board]
 	// news asks for a new Board, and work for a run of the reconciler.
 	news, work chan struct{}
 	// asking is full while somebody is hearing pleas.
@@ -115,11 +115,10 @@ func (p *Portal) Open() (err error) {
 	if err != nil {
 		return err
 	}
-	if p.reader, err = p.Controller.Store.Another(); err != nil {
-		return err
-	}
-	if p.annals, err = p.Controller.Store.Another(); err != nil {
-		return err
+	for _, st := range []**store.Store{&p.reader, &p.diary, &p.annals} {
+		if *st, err = p.Controller.Store.Another(); err != nil {
+			return err
+		}
 	}
 	p.news, p.work, p.asking = make(chan struct{}, 1), make(chan struct{}, 1), make(chan struct{}, 1)
 	p.known = knowledge{records: ledger.Records, surveys: map[string]inventory.Host{}}
@@ -132,6 +131,7 @@ func (p *Portal) Open() (err error) {
 // Run keeps the hosts in line with lab.toml, and the Board up to date, until ctx ends. That disturbs no guest.
 func (p *Portal) Run(ctx context.Context) {
 	defer p.reader.Close()
+	defer p.diary.Close()
 	defer p.annals.Close()
 	var wg sync.WaitGroup
 	wg.Go(func() { p.reconcile(ctx) })

@@ -140,9 +140,25 @@ func (p *Portal) planned(in *reconcile.Input, plan reconcile.Plan) {
 	}
 	p.learn(func(k *knowledge) {
 		surveys := maps.Clone(k.surveys)
-		maps.Copy(surveys, in.Surveys)
+		for name, survey := range in.Surveys {
+			if survey.Facts == nil || survey.Facts != surveys[name].Facts {
+				surveys[name] = withoutRecords(survey)
+			}
+		}
 		k.surveys, k.holds, k.queue, k.batch = surveys, plan.Holds, plan.Queue, plan.Batch
 	})
+}
+
+// withoutRecords leaves out of a survey what only recover reads, and is most of its size.
+func withoutRecords(h inventory.Host) inventory.Host {
+	h.Domains = slices.Clone(h.Domains)
+	for i, d := range h.Domains {
+		if d.Stamp != nil {
+			h.Domains[i].Stamp = new(*d.Stamp)
+			h.Domains[i].Stamp.Record = ""
+		}
+	}
+	return h
 }
 
 // giveUp withdraws the portal's requests that act once and are held: such a reset must not strike an hour later.

@@ -237,13 +237,13 @@ type Outlook struct {
 }
 
 // Outlooks returns the Outlook of each timetabled lab in scope. It needs no word from the hosts.
-func Outlooks(in Input) []Outlook {
-	v := newView(in)
+func (pr Prospects) Outlooks() []Outlook {
+	v := pr.v
 	var all []Outlook
 	for i := range v.Labs {
 		name := v.Labs[i].Name
 		c := v.cycle(name)
-		if c == nil || !(Target{Lab: name}).In(in.Scope) {
+		if c == nil || !(Target{Lab: name}).In(v.Scope) {
 			continue
 		}
 		o := Outlook{Lab: name}

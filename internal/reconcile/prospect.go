@@ -28,6 +28,12 @@ func (pr Prospects) Until(p *Pod) (until time.Time) {
 	return until
 }
 
+// Run is the inventory.Domain.Run of a machine on its pod's host, or 0.
+func (pr Prospects) Run(p *Pod, m *Machine) int32 {
+	d, _ := pr.v.domain(p, m)
+	return d.Run
+}
+
 // Locked is whether somebody other than a pod's own people has stopped one of its machines, which has not been started since.
 func (pr Prospects) Locked(p *Pod) bool {
 	for i := range p.Machines {

@@ -47,14 +47,17 @@ type MachineStatus struct {
 
 // Status returns the machines in scope that are not in the trash, in the order of
 // Input.Pods, and what is wrong with the hosts.
-func Status(in Input) ([]MachineStatus, []Hold) {
-	v := newView(in)
-	machines := []MachineStatus{}
+func Status(in Input) ([]MachineStatus, []Hold) { return NewProspects(in).Status() }
+
+// Status is that of its Input.
+func (pr Prospects) Status() ([]MachineStatus, []Hold) {
+	v := pr.v
+	machines := make([]MachineStatus, 0, len(v.Pods))
 	for i := range v.Pods {
 		p := &v.Pods[i]
 		for j := range p.Machines {
 			m := &p.Machines[j]
-			if !m.Live() || p.Lent || !p.TargetOf(m).In(in.Scope) {
+			if !m.Live() || p.Lent || !p.TargetOf(m).In(v.Scope) {
 				continue
 			}
 			s := MachineStatus{
@@ -78,7 +81,7 @@ func Status(in Input) ([]MachineStatus, []Hold) {
 }
 
 // HostNotes says which hosts are drained, dead or asleep.
-func HostNotes(in Input) []Hold { return newView(in).hostNotes() }
+func (pr Prospects) HostNotes() []Hold { return pr.v.hostNotes() }
 
 // remark says why a machine is not as lab.toml alone would have it.
 func (v *view) remark(p *Pod, m *Machine) string {

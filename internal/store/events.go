@@ -59,9 +59,15 @@ func (s *Store) Events(about reconcile.Target, since time.Time, limit int) (even
 	if limit == 0 {
 		limit = -1
 	}
+	whose := "WHERE true"
+	if about.Seat != "" {
+		whose = "INDEXED BY events_by_seat WHERE lab = ?1 AND seat IN (?2, '')"
+	} else if about.Lab != "" {
+		whose = "INDEXED BY events_by_lab WHERE lab = ?1"
+	}
 	err = s.read(func(tx *sql.Tx) error {
-		rows, err := tx.Query(`SELECT at, kind, lab, seat, machine, host, who, detail FROM events
-			WHERE at >= ?4 AND ?1 IN ('', lab) AND (?2 IN ('', seat) OR seat = '') AND (?3 IN ('', machine) OR machine = '')
+		rows, err := tx.Query(`SELECT at, kind, lab, seat, machine, host, who, detail FROM events `+whose+`
+			AND at >= ?4 AND (?3 IN ('', machine) OR machine = '')
 			ORDER BY id DESC LIMIT ?5`, about.Lab, about.Seat, about.Machine, nanos(since), limit)
 		events, err = collect(rows, err, func(e *Event) error {
 			var at int64

@@ -5,3 +5,6 @@ CREATE TABLE audits (
     at   INTEGER NOT NULL,
     spec TEXT NOT NULL -- hash
 ) STRICT;
+
+CREATE INDEX events_by_lab ON events (lab);
+CREATE INDEX events_by_seat ON events (lab, seat);
