@@ -49,7 +49,7 @@ func history(t *testing.T, s *store.Store, since, until time.Time) report.Histor
 
 func TestBellShowsOnceWhetherOrNotAnApplyHasFollowedIt(t *testing.T) {
 	s, labs := timetabled(t, firstBell, firstBell.Add(7*day))
-	want := report.History{Boots: []report.Boot{}, Bells: []report.Bell{{Lab: "net", Start: firstBell, End: firstBell.Add(time.Hour), Seats: 2}}}
+	want := report.History{Bells: []report.Bell{{Lab: "net", Start: firstBell, End: firstBell.Add(time.Hour), Seats: 2}}}
 	// The last is after the clock has been set back.
 	for _, applied := range []time.Duration{-time.Hour, time.Hour, -time.Minute} {
 		must(t, s.Upkeep(labs, firstBell.Add(applied), false))
