@@ -2,12 +2,18 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"log"
+	"os"
+	"runtime/debug"
+	"runtime/pprof"
 	"slices"
 	"text/tabwriter"
 	"time"
+
+	"vclab/scripts/bench.d/served"
 )
 
 type section string
@@ -47,12 +53,25 @@ func (c *column) add(s section, name string, one sample) {
 }
 
 func (c *column) time(s section, name string, do func() error) error {
+	var err error
+	if s == inMemory {
+		debug.FreeOSMemory()
+		const resetPeak = "5"
+		if err := os.WriteFile("/proc/self/clear_refs", []byte(resetPeak), 0); err != nil {
+			return err
+		}
+	}
 	began := time.Now()
-	if err := do(); err != nil {
+	pprof.Do(context.Background(), pprof.Labels("step", name), func(context.Context) { err = do() })
+	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	c.add(s, name, sample{took: time.Since(began)})
-	return nil
+	one := sample{took: time.Since(began)}
+	if s == inMemory {
+		one.peakMiB, err = served.PeakMiB(os.Getpid())
+	}
+	c.add(s, name, one)
+	return err
 }
 
 // summary is the median time, with the highest memory.

@@ -76,12 +76,18 @@ func (s *Site) Usage() (u Usage, err error) {
 		return u, err
 	}
 	u.Processor = time.Duration((times.User + times.System) * float64(time.Second))
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.server.Process.Pid))
-	if err != nil {
-		return u, err
-	}
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(peak, &u.PeakMiB)
-	u.PeakMiB >>= 10
+	u.PeakMiB, err = PeakMiB(s.server.Process.Pid)
 	return u, err
+}
+
+// PeakMiB is the most memory that a process has held.
+func PeakMiB(pid int) (int, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err != nil {
+		return 0, err
+	}
+	var kib int
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(peak, &kib)
+	return kib >> 10, err
 }
