@@ -84,7 +84,11 @@ func together[T reconcile.Step | reconcile.Cargo | string](items []T, do func(T)
 	errs := make([]error, len(items))
 	var wg sync.WaitGroup
 	for i, item := range items {
-		wg.Go(func() { errs[i] = do(item) })
+		if i == len(items)-1 { // most pods have one machine, and a campus many pods
+			errs[i] = do(item)
+		} else {
+			wg.Go(func() { errs[i] = do(item) })
+		}
 	}
 	wg.Wait()
 	return cmp.Or(errs...)

@@ -66,5 +66,5 @@ func (s shape) write(dir string) error {
 				now.AddDate(0, 0, -7*s.weeks).Format(time.DateOnly), now.AddDate(0, 0, 7*12).Format(time.DateOnly))
 		}
 	}
-	return errors.Join(os.WriteFile(filepath.Join(dir, "disk.raw"), make([]byte, 1<<20), 0o600), os.WriteFile(filepath.Join(dir, "lab.toml"), []byte(text.String()), 0o600))
+	return errors.Join(os.WriteFile(filepath.Join(dir, "disk.raw"), make([]byte, 4<<10), 0o600), os.WriteFile(filepath.Join(dir, "lab.toml"), []byte(text.String()), 0o600))
 }
