@@ -63,6 +63,7 @@ func (a *app) openToChange() (*site, error) {
 
 func (a *app) load() (lab.Spec, error) {
 	spec, err := lab.Load(a.config, placement.Strategies())
+	budgetMemory(spec)
 	if _, missing := os.Stat(a.config); errors.Is(missing, os.ErrNotExist) {
 		err = errors.Join(err, errors.New("name it with -c, or write one with vclab init"))
 	}

@@ -31,11 +31,17 @@ func (in *Input) Spare(audits map[string]Audit, spec string, budget int) map[str
 	for i := range in.Labs {
 		batch[in.Labs[i].Name] = in.Labs[i].Batch
 	}
+	asked := map[Target]bool{}
+	for _, i := range in.Intents {
+		if !i.Settled && !i.Lapsed(in.Now) && i.Target.In(in.Scope) {
+			asked[Target{Lab: i.Target.Lab, Seat: i.Target.Seat}] = true
+		}
+	}
 	for i := range in.Pods {
 		p := &in.Pods[i]
 		machines[p.Host] += len(p.Machines)
-		// What a job has been served is reckoned from the surveys.
-		if batch[p.Lab] || len(in.Scope) > 0 && p.Target().In(in.Scope) {
+		// What a job has been served is reckoned from the surveys, and a request is nearly sure to need one.
+		if batch[p.Lab] || asked[p.Target()] || asked[Target{Lab: p.Lab}] || len(in.Scope) > 0 && p.Target().In(in.Scope) {
 			needed[p.Host] = true
 		}
 	}
