@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
-
-	"vclab/internal/portal"
 )
 
 // heartbeat keeps proxies from closing a quiet socket. static/live.js takes a longer silence for a lost one.
@@ -50,64 +48,35 @@ func (p livePage[T]) follow(s *Server, w http.ResponseWriter, r *http.Request) {
 		return // it has answered
 	}
 	defer func() { _ = conn.CloseNow() }()
-	ctx, beat := conn.CloseRead(r.Context()), time.NewTicker(heartbeat)
+	ctx, expel := context.WithCancel(conn.CloseRead(r.Context()))
+	defer expel()
+	v := &viewer{caller: c, changed: p.watch(), news: make(chan caller, 1), expel: expel}
+	defer s.audience.join(s.Portal, v)()
+	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
 	var sent [sha256.Size]byte
-	for changed := p.watch(); c.moveTo(s.Portal.Board()); {
-		if changed(c) {
+	for err == nil {
+		select {
+		case <-ctx.Done():
+			return
+		case <-beat.C:
+			err = sendMessage(ctx, conn, websocket.MessageText, nil)
+		case now := <-v.news:
 			var html bytes.Buffer
-			if err := p.view.parsed().ExecuteTemplate(&html, "live", p.draw(c, query)); err != nil {
-				s.Log.Error().Err(err).Str("page", p.frame(c).Title).Msg("a page could not be drawn")
+			if err := p.view.parsed().ExecuteTemplate(&html, "live", p.draw(now, query)); err != nil {
+				s.Log.Error().Err(err).Str("page", p.frame(now).Title).Msg("a page could not be drawn")
 				return
 			}
 			sum := sha256.Sum256(html.Bytes())
-			if sum != sent && sendMessage(ctx, conn, websocket.MessageText, html.Bytes()) != nil {
-				return
+			if err = ctx.Err(); err == nil && sum != sent {
+				sent, err = sum, sendMessage(ctx, conn, websocket.MessageText, html.Bytes())
 			}
-			sent = sum
 			select {
 			case <-ctx.Done():
 			case <-time.After(p.gap):
 			}
 		}
-		if !awaitBoard(ctx, conn, c.Board.Stale, beat.C) {
-			return
-		}
 	}
-}
-
-func awaitBoard(ctx context.Context, conn *websocket.Conn, stale <-chan struct{}, beat <-chan time.Time) bool {
-	for {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-stale:
-			return ctx.Err() == nil
-		case <-beat:
-			if sendMessage(ctx, conn, websocket.MessageText, nil) != nil {
-				return false
-			}
-		}
-	}
-}
-
-// moveTo looks the caller up in a newer Board. It is false if their lab or seat has gone, or their role is less:
-// the guard would notice too, but not before the next update had been sent.
-func (c *caller) moveTo(b *portal.Board) bool {
-	var lab, seat string
-	if c.Lab != nil {
-		if lab, c.Lab = c.Lab.Name, b.Lab(c.Lab.Name); c.Lab == nil {
-			return false
-		}
-	}
-	if c.Pod != nil {
-		if seat, c.Pod = c.Pod.Seat, b.Pod(lab, c.Pod.Seat); c.Pod == nil {
-			return false
-		}
-	}
-	had := c.Board.Role(c.Person, lab, seat)
-	c.Board, c.Role = b, b.Role(c.Person, lab, seat)
-	return c.Role >= had
 }
 
 // watchAll is for a page that shows something of every lab.

@@ -22,6 +22,7 @@ type Server struct {
 
 	tally     tally
 	discovery discovery
+	audience  audience
 
 	meters meters
 }
