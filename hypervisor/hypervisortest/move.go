@@ -81,10 +81,15 @@ func (h *Host) PutDisk(ctx context.Context, o hypervisor.Overlay, file io.Reader
 	})
 }
 
+// wrapped is a Host, or a type that embeds one.
+type wrapped interface{ unwrap() *Host }
+
+func (h *Host) unwrap() *Host { return h }
+
 // Migrate takes each phase as a call of its own, which the hooks see: Perform here,
 // Finish there, then after the commit Run there and Confirm here. It undoes nothing.
 func (h *Host) Migrate(ctx context.Context, to hypervisor.Destination, m hypervisor.Migration) (hypervisor.Handover, error) {
-	there, began := to.(*Host), time.Now()
+	there, began := to.(wrapped).unwrap(), time.Now()
 	var handover hypervisor.Handover
 	for _, machine := range m.Machines {
 		var sent Domain

@@ -72,7 +72,7 @@ func (s *simulation) apply(intents ...reconcile.Intent) error {
 	if err == nil && len(outcome.Holds)+len(outcome.Faults.Lines()) > 0 {
 		err = fmt.Errorf("%.500v", fmt.Sprint(outcome.Faults.Lines(), outcome.Holds))
 	}
-	if err == nil && len(intents) > 0 && outcome.Tasks == 0 {
+	if err == nil && len(intents) > 0 && intents[0].Wish != reconcile.WishReturn && outcome.Tasks == 0 {
 		err = fmt.Errorf("nothing was done: %v", outcome)
 	}
 	return err

@@ -43,7 +43,7 @@ func (s shape) seat(lab, i int) reconcile.Target {
 func (s shape) timetabled() int { return s.labs - 1 }
 
 // write makes the site's lab.toml. Every fifth lab always runs, and the others meet twice a week,
-// though not today or tomorrow. All the machines together would nearly fill the hosts, which in the test driver have 3 GiB.
+// though not today or tomorrow. All the machines together would nearly fill all hosts but one, which in the test driver have 3 GiB.
 func (s shape) write(dir string) error {
 	var text strings.Builder
 	text.WriteString("timezone = \"UTC\"\n[images.tiny]\nsource = \"disk.raw\"\nready = \"console:READY\"\n")
@@ -56,7 +56,7 @@ func (s shape) write(dir string) error {
 		for i := range seats {
 			seats[i] = `"` + s.seat(l, i).Seat + `"`
 		}
-		fmt.Fprintf(&text, "[labs.%s]\nimage = \"tiny\"\nmemory = \"%dMiB\"\nseats = [%s]\n", labName(l), 2500*s.hosts/(s.labs*s.seats), strings.Join(seats, ", "))
+		fmt.Fprintf(&text, "[labs.%s]\nimage = \"tiny\"\nmemory = \"%dMiB\"\nseats = [%s]\n", labName(l), 2500*(s.hosts-1)/(s.labs*s.seats), strings.Join(seats, ", "))
 		session := func(n int) string {
 			hour := 8 + n/4%10
 			return fmt.Sprintf("%s %02d:00-%02d:00", now.AddDate(0, 0, 2+n%4).Format("Mon"), hour, hour+2)

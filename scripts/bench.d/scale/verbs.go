@@ -43,7 +43,7 @@ var (
 		{line: "snapshot list"}, {line: "image list"}, {line: "purge --dry-run"}, {line: "rebalance --dry-run"}, {line: "recover --dry-run"},
 	}
 	changes = []verb{
-		{line: "access --links"}, {line: "pause"}, {line: "resume"}, {line: "stop SEAT --save", says: "1 saved"}, {line: "stop LAB --save", says: " saved"},
+		{line: "access LAB --links"}, {line: "pause"}, {line: "resume"}, {line: "stop SEAT --save", says: "1 saved"}, {line: "stop LAB --save", says: " saved"},
 	}
 )
 
@@ -123,7 +123,7 @@ func (c *campus) timePages() error {
 	defer c.Stop()
 	var seats []reconcile.Target
 	for i := range 5 {
-		seats = append(seats, c.seat(c.timetabled(), 2+i))
+		seats = append(seats, c.seat(0, 2+i))
 	}
 	students, admin, err := c.SignIn(seats)
 	if err != nil {
