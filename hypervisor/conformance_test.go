@@ -65,20 +65,22 @@ func TestLibvirtConforms(t *testing.T) {
 	conformOn(t, bed, h)
 }
 
+func defineForeign(t *testing.T, bed *testbed.Bed, name, uuid string) {
+	file := filepath.Join(t.TempDir(), "domain.xml")
+	must(t, os.WriteFile(file, fmt.Appendf(nil, `<domain type="qemu"><name>%s</name><uuid>%s</uuid>
+		<memory unit="MiB">64</memory><vcpu>2</vcpu><os><type>hvm</type></os></domain>`, name, uuid), 0o600))
+	bed.Virsh(1, "define", file)
+}
+
 // conformOn runs the suite on the bed's first host, however h reaches it.
 func conformOn(t *testing.T, bed *testbed.Bed, h *hypervisor.Host) {
 	stageGuest(t, h, bed.Guest())
 	stock := bed.Virsh(1, "nwfilter-list")
 	conform(t, subject{
-		Host: h,
-		addForeign: func(name, uuid string) {
-			file := filepath.Join(t.TempDir(), "domain.xml")
-			must(t, os.WriteFile(file, fmt.Appendf(nil, `<domain type="qemu"><name>%s</name><uuid>%s</uuid>
-				<memory unit="MiB">64</memory><vcpu>2</vcpu><os><type>hvm</type></os></domain>`, name, uuid), 0o600))
-			bed.Virsh(1, "define", file)
-		},
-		pullPlug: func(domain string) { bed.Virsh(1, "destroy", domain) },
-		pause:    func(domain string) { bed.Virsh(1, "suspend", domain) },
+		Host:       h,
+		addForeign: func(name, uuid string) { defineForeign(t, bed, name, uuid) },
+		pullPlug:   func(domain string) { bed.Virsh(1, "destroy", domain) },
+		pause:      func(domain string) { bed.Virsh(1, "suspend", domain) },
 		ignoreShutdown: func(domain string, ignore bool) {
 			bed.InGuest(1, domain, map[bool]string{true: "touch", false: "rm"}[ignore]+" /ignore-power-button")
 		},

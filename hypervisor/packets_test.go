@@ -11,16 +11,17 @@ import (
 	"github.com/digitalocean/go-libvirt/socket"
 )
 
-func TestStreamThatOvertakesItsReplyIsPutBehindIt(t *testing.T) {
-	packet := func(kind, serial, status uint32, payload string) (p []byte) {
-		for _, field := range []uint32{uint32(headerSize + len(payload)), 0, 0, 0, kind, serial, status} {
-			p = binary.BigEndian.AppendUint32(p, field)
-		}
-		return append(p, payload...)
+func rpcPacket(kind, serial, status uint32, payload string) (p []byte) {
+	for _, field := range []uint32{uint32(headerSize + len(payload)), 0, 0, 0, kind, serial, status} {
+		p = binary.BigEndian.AppendUint32(p, field)
 	}
-	data := func(text string) []byte { return packet(socket.Stream, 2, socket.StatusContinue, text) }
-	earlier := packet(socket.Reply, 1, socket.StatusOK, "")
-	granted, refused := packet(socket.Reply, 2, socket.StatusOK, ""), packet(socket.Reply, 2, socket.StatusError, "no")
+	return append(p, payload...)
+}
+
+func TestStreamThatOvertakesItsReplyIsPutBehindIt(t *testing.T) {
+	data := func(text string) []byte { return rpcPacket(socket.Stream, 2, socket.StatusContinue, text) }
+	earlier := rpcPacket(socket.Reply, 1, socket.StatusOK, "")
+	granted, refused := rpcPacket(socket.Reply, 2, socket.StatusOK, ""), rpcPacket(socket.Reply, 2, socket.StatusError, "no")
 	for name, c := range map[string]struct{ sent, want [][]byte }{
 		"in order": {[][]byte{earlier, granted, data("a")}, [][]byte{earlier, granted, data("a")}},
 		"early":    {[][]byte{earlier, data("a"), data("b"), granted, data("c")}, [][]byte{earlier, granted, data("a"), data("b"), data("c")}},

@@ -5,6 +5,7 @@ package hypervisortest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -33,6 +34,7 @@ type Host struct {
 
 	mu       *sync.Mutex
 	silent   bool
+	backlog  []func() error
 	serial   *int
 	lastRun  int32
 	domains  map[string]*Domain // by UUID
@@ -70,6 +72,9 @@ func (h *Host) call(ctx context.Context, name string, op func() error) error {
 	}
 	if h.Before != nil {
 		if err := h.Before(name); err != nil {
+			if errors.Is(err, ErrFrozen) {
+				h.queue(op)
+			}
 			return err
 		}
 	}
@@ -78,6 +83,25 @@ func (h *Host) call(ctx context.Context, name string, op func() error) error {
 		return cmp.Or(h.After(name), err)
 	}
 	return err
+}
+
+// ErrFrozen, from Before, times a call out and leaves it waiting for Thaw.
+var ErrFrozen = fmt.Errorf("%w: it is frozen", hypervisor.ErrSilent)
+
+func (h *Host) queue(op func() error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.backlog = append(h.backlog, op)
+}
+
+// Thaw carries out the calls that ErrFrozen timed out, whose callers must have returned. Nobody hears how they end.
+func (h *Host) Thaw() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, op := range h.backlog {
+		_ = op()
+	}
+	h.backlog = nil
 }
 
 func (h *Host) answer(op func() error) error {

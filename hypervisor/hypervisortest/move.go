@@ -23,6 +23,28 @@ func (h *Host) Write(volume string, data []byte) {
 	h.volumes[volume] = v
 }
 
+// Work gives each guest that is running its disks, its own first, and keeps what it makes of their Data.
+// Nothing else happens on the host meanwhile, so guest must not call it. A disk that is gone has no Serial.
+func (h *Host) Work(guest func(d inventory.Domain, disks []Volume)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, d := range h.domains {
+		if d.Power != inventory.Running || d.live.UUID == "" {
+			continue
+		}
+		var open []Volume
+		for _, name := range disks(d.live) {
+			open = append(open, h.volumes[name])
+		}
+		guest(d.Domain, open)
+		for _, v := range open {
+			if v.Serial != 0 {
+				h.volumes[v.Name] = v
+			}
+		}
+	}
+}
+
 // SetFacts changes what the host can do, as an upgrade would.
 func (h *Host) SetFacts(change func(*inventory.Facts)) {
 	h.mu.Lock()
@@ -30,10 +52,11 @@ func (h *Host) SetFacts(change func(*inventory.Facts)) {
 	change(&h.facts)
 }
 
-// Crash ends every guest, and forgets the transient domains, as a power cut would.
+// Crash ends every guest, and forgets the transient domains and the calls that wait, as a power cut would.
 func (h *Host) Crash() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.backlog = nil
 	for uuid, d := range h.domains {
 		if d.transient {
 			delete(h.domains, uuid)

@@ -51,6 +51,21 @@ func (h *Host) Pause(domain string, why inventory.Reason) {
 	})
 }
 
+// Befall puts a domain in another state behind vclab's back, and says whether it did: only if it is running,
+// which a call that is under way may just have changed.
+func (h *Host) Befall(uuid string, power inventory.Power, why inventory.Reason) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	d := h.domains[uuid]
+	if d == nil || d.Power != inventory.Running {
+		return false
+	}
+	if d.set(power, why); d.transient && !power.Active() {
+		delete(h.domains, uuid)
+	}
+	return true
+}
+
 // Unpause lets the domain of that name or UUID run behind vclab's back, if it is active.
 func (h *Host) Unpause(domain string, why inventory.Reason) {
 	h.behindBack(domain, func(d *Domain) {

@@ -3,6 +3,7 @@ package control_test
 import (
 	"errors"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -102,6 +103,165 @@ func TestFailedMoveCanBeAskedForAgainAfterTheClockHasGoneBack(t *testing.T) {
 		})
 		w.fail = nil
 		w.move("a/1", "h2")
+		w.settle()
+		w.expectOn("a", "h2", 2, inventory.Running)
+	})
+}
+
+func TestPurgeWaitsUntilTheOldCopyOfAMachineIsCleared(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.share()
+		w.bringUp(inventory.Running)
+		w.labs(strings.Replace(pair, "[labs.a.machines.y]\nnetworks = [\"lan\"]\n", "", 1))
+		w.settle()
+		w.declareDead("h1")
+		w.settle()
+		w.ask(reconcile.WishPurge, "a/1/y")
+		w.held("old copy on h1")
+		w.hosts["h1"].SetSilent(false)
+		w.withdraw(reconcile.WishDead)
+		w.settle()
+		w.expect("a", 1, inventory.Running)
+	})
+}
+
+func TestRecoverEndsAMirrorThatALostLedgerBegan(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.bringUp(inventory.Running)
+		w.onCall("Cut", func() error { w.fuse = 1; return errors.New("injected") })
+		w.swap(reconcile.WishSnapshot, "a/1", "s")
+		w.applyCrashing(1 << 30)
+		w.fail = nil
+		w.loseLedger()
+		w.bringTo(inventory.Saved)
+		w.expect("a", 2, inventory.Saved)
+	})
+}
+
+func TestRecoverGivesAPodTheDiskThatOnlyItsLoanKnewOf(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.bringUp(inventory.Running)
+		w.onCall("Perform", func() error { w.hosts["h1"].SetSilent(true); return nil })
+		w.move("a/1", "h2")
+		w.apply()
+		w.fail = nil
+		w.withdraw(reconcile.WishMove)
+		w.declareDead("h1")
+		w.settle()
+		w.hosts["h1"].SetSilent(false)
+		w.loseLedger()
+		w.settle()
+		if left := w.records().Pods[0].Machines[0].Left; len(left) != 1 || left[0].Host != "h2" {
+			w.Fatalf("its trash has %+v", left)
+		}
+	})
+}
+
+func TestResetIsMadeAlthoughNewHardwareDoesNotFit(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "4GiB", "2"))
+		w.settle()
+		w.scribble()
+		w.labs(class("a", "5GiB", "2"))
+		w.swap(reconcile.WishReset, "a/1", "")
+		w.settle()
+		if d := w.domain("a/1"); d.data() != "" || d.ColdBoots != 2 || d.Power != inventory.Running {
+			w.Fatalf("it is %s after %d boots, with %q", d.Power, d.ColdBoots, d.data())
+		}
+	})
+}
+
+func TestAllOfManySnapshotsFollowAMoveInOneRun(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.labs(class("a", "1GiB", "1"))
+		w.settle()
+		for _, name := range strings.Fields("a b c d e f g") {
+			w.swap(reconcile.WishSnapshot, "a/1", name)
+			w.settle()
+		}
+		w.move("a/1", "h2")
+		w.settle()
+		w.idle()
+	})
+}
+
+func TestRecoverTellsApartTwoLoansOfOneSeat(t *testing.T) {
+	inWorld(t, 3, func(w *world) {
+		w.labs(class("a", "1GiB", "1"))
+		w.settle()
+		w.scribble()
+		for range 2 {
+			w.declareDead(w.records().Pods[0].Host)
+			w.settle()
+		}
+		for _, h := range w.hosts {
+			h.SetSilent(false)
+		}
+		w.loseLedger()
+		w.settle()
+		w.expectOn("a/1", "h1", 1, inventory.Running)
+		w.expect("a/1.loan", 1, inventory.Saved)
+		w.expect("a/1.loan2", 1, inventory.Saved)
+	})
+}
+
+func TestMoveOfAPodThatWasNeverFinishedLeavesNoDataDisk(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.labs(class("a", "1GiB", "1") + twoDisks + "\n" + class("b", "1GiB", "1"))
+		made := 0
+		w.fail = func(host, call string) error {
+			if call == "CreateDisk" && host == "h1" {
+				if made++; made > 1 {
+					return errors.New("injected")
+				}
+			}
+			return nil
+		}
+		w.held("a/1")
+		w.fail = nil
+		w.labs(class("b", "1GiB", "1"))
+		w.move("a/1", "h2")
+		w.settle()
+		w.checkNoStrays()
+	})
+}
+
+func TestBackupScrapsNothingOfAMachineThatNoDomainSpeaksFor(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.labs(class("a", "1GiB", "1"))
+		w.settle()
+		var swap func()
+		w.onCall("Cut", func() error { swap = w.backUp(); return nil })
+		w.swap(reconcile.WishSnapshot, "a/1", "s")
+		w.settle()
+		w.fail = nil
+		snapshot := w.records().Pods[0].Machines[0].Left[0].Disk
+		w.hosts["h1"].RemoveDomain(w.domain("a/1").UUID)
+		swap()
+		w.mustRecover()
+		w.settle()
+		w.expectCopies(snapshot, "h1")
+	})
+}
+
+func TestBackupsLeftoversAreNotClearedFromAHostThatThePodHasSinceReached(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.bringUp(inventory.Running)
+		w.fail = func(_, call string) error {
+			return map[string]error{"Finish": errors.New("injected"), "Disconnect": errors.New("injected")}[call]
+		}
+		w.move("a/1", "h2")
+		w.apply()
+		w.withdraw(reconcile.WishMove)
+		swap := w.backUp()
+		w.fail = nil
+		w.settle()
+		w.onCall("Confirm", func() error { w.fuse = 1; return nil })
+		w.move("a/1", "h2")
+		w.applyCrashing(1 << 30)
+		w.fail = nil
+		swap()
+		w.mustRecover()
 		w.settle()
 		w.expectOn("a", "h2", 2, inventory.Running)
 	})

@@ -107,7 +107,6 @@ func TestRecoverTellsALoanFromItsOriginal(t *testing.T) {
 	})
 }
 
-// FAULTS row 16.
 func TestOnlyAHostDeclaredDeadMayLeaveWithItsPods(t *testing.T) {
 	inWorld(t, 2, func(w *world) {
 		w.loseHost()

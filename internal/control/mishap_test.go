@@ -21,7 +21,6 @@ func (w *world) onCall(name string, do func() error) {
 	}
 }
 
-// FAULTS row 16.
 func TestBackupFromBeforeAMoveStartsNoSecondCopy(t *testing.T) {
 	inWorld(t, 2, func(w *world) {
 		w.bringUp(inventory.Running)

@@ -110,7 +110,7 @@ func TestPodMovesThereAndBackAsItWas(t *testing.T) {
 				}
 				w.idle()
 				w.checkNoStrays()
-				// FAULTS row 20: no disk's name is ever used again.
+				// No disk's name is ever used again.
 				if disk := w.domain("a/1/x").Machine.Disk.Volume; disks[disk] {
 					w.Fatalf("%s was used before", disk)
 				} else {
@@ -128,7 +128,6 @@ func TestPodMovesThereAndBackAsItWas(t *testing.T) {
 	}
 }
 
-// FAULTS rows 4 and 19.
 func TestMoveSurvivesACrashAtEveryMoment(t *testing.T) {
 	for _, power := range powers {
 		t.Run(string(power), func(t *testing.T) {
@@ -150,7 +149,6 @@ func TestMoveSurvivesACrashAtEveryMoment(t *testing.T) {
 	}
 }
 
-// FAULTS rows 15 and 19.
 func TestMoveSurvivesEitherHostFallingSilentAtEveryMoment(t *testing.T) {
 	for _, victim := range []string{"h1", "h2"} {
 		for _, power := range powers {
@@ -189,7 +187,6 @@ func TestMoveSurvivesEitherHostFallingSilentAtEveryMoment(t *testing.T) {
 	}
 }
 
-// FAULTS row 16.
 func TestRecoverSettlesAMoveCutShortAtAnyMoment(t *testing.T) {
 	t.Parallel()
 	for _, power := range []inventory.Power{inventory.Running, inventory.Off} {
@@ -239,7 +236,6 @@ func TestBackupFromTheMiddleOfAMoveDestroysNothing(t *testing.T) {
 	})
 }
 
-// FAULTS row 33.
 func TestUnfitMoveIsRefusedBeforeAnythingChanges(t *testing.T) {
 	for reason, spoil := range map[string]func(*world){
 		"cannot run the CPU model Nehalem": func(w *world) {
@@ -301,7 +297,6 @@ func TestStoppedPodMovesToAnOlderProcessor(t *testing.T) {
 	})
 }
 
-// FAULTS row 21.
 func TestOldCopyThatSomebodyStartsHoldsThePod(t *testing.T) {
 	inWorld(t, 2, func(w *world) {
 		w.bringUp(inventory.Running)
@@ -323,7 +318,6 @@ func TestOldCopyThatSomebodyStartsHoldsThePod(t *testing.T) {
 	})
 }
 
-// FAULTS row 25.
 func TestOppositeMovesAllArriveWithinTheLimit(t *testing.T) {
 	inWorld(t, 2, func(w *world) {
 		w.header = strings.ReplaceAll(w.header, "reserve =", "max_moves = 2\nreserve =")

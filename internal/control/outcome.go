@@ -87,6 +87,10 @@ func (r *run) tally(j *job) error {
 		// It has got on with its work, and may take any number of turns.
 		t.tasks, t.failures, t.served = 0, 0, served
 	}
+	if j.err == nil && len(j.task.Copies) > 0 && j.task.Copies[0].For.Wish == "" {
+		// One more of its snapshots has followed it, and it may have many.
+		t.tasks = 0
+	}
 	if j.err == nil {
 		r.time(j)
 		r.measure(j)

@@ -48,7 +48,6 @@ func throughCrashes(t *testing.T, hosts int, act, check func(*world, inventory.P
 	}
 }
 
-// FAULTS row 13.
 func TestResetAndItsUndoingSurviveCrashes(t *testing.T) {
 	throughCrashes(t, 1, func(w *world, power inventory.Power) {
 		w.bringUp(power)
@@ -72,7 +71,6 @@ func TestResetAndItsUndoingSurviveCrashes(t *testing.T) {
 	})
 }
 
-// FAULTS row 9.
 func TestSavedMemoryNeverMeetsAnotherDisk(t *testing.T) {
 	for agent, resumes := range map[bool]bool{true: false, false: true} {
 		inWorld(t, 1, func(w *world) {
@@ -127,7 +125,6 @@ func TestResetWithNoRoomStopsNobody(t *testing.T) {
 	})
 }
 
-// FAULTS row 6.
 func TestNewImageReachesAMachineOnlyAtItsReset(t *testing.T) {
 	inWorld(t, 1, func(w *world) {
 		w.bringUp(inventory.Running)
@@ -155,7 +152,6 @@ func (p placed) holds(volume string) string {
 	return string(v.Data)
 }
 
-// FAULTS row 14.
 func TestResetKeepsTheWorkDiskAndItsUndoingBringsBackTheVariables(t *testing.T) {
 	inWorld(t, 2, func(w *world) {
 		w.equip(inventory.Running)
@@ -208,7 +204,6 @@ func TestResetReplacesADiskThatIsGone(t *testing.T) {
 	})
 }
 
-// FAULTS row 5.
 func TestNoVerbButPurgeDeletesADiskThatWasUsed(t *testing.T) {
 	inWorld(t, 1, func(w *world) {
 		w.bringUp(inventory.Running)

@@ -58,7 +58,6 @@ func TestPodGoesBackToASnapshotThroughCrashes(t *testing.T) {
 	})
 }
 
-// FAULTS row 14.
 func TestSnapshotsFollowAMoveAndOutliveTheLedger(t *testing.T) {
 	for _, shared := range []bool{false, true} {
 		inWorld(t, 2, func(w *world) {

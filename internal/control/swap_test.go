@@ -49,7 +49,6 @@ func TestDisposableMachineKeepsARestoredDiskForItsNextUse(t *testing.T) {
 	})
 }
 
-// FAULTS row 14.
 func TestResetDoesNotLetAMoveLoseTheTPM(t *testing.T) {
 	inWorld(t, 2, func(w *world) {
 		w.modernise()

@@ -82,7 +82,7 @@ func (t *term) attend(bell, end time.Time, meets bool) {
 	t.cronUntil(bell.Add(-30 * time.Minute))
 	t.expectAll(inventory.Saved)
 	if t.rand.IntN(3) == 0 {
-		t.write("class.csv", pick(t.rand, []string{"", "Name,Username\n", "<!DOCTYPE html><html><body><form>Sign in</form></body></html>"}))
+		t.write("class.csv", pick(t.rand, "", "Name,Username\n", "<!DOCTYPE html><html><body><form>Sign in</form></body></html>"))
 	}
 	clear(t.runs)
 	t.cronUntil(bell)

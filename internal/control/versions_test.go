@@ -94,7 +94,6 @@ func (w *world) superseded() (old, current string) {
 	return old, current
 }
 
-// FAULTS row 6.
 func TestRollbackStandsUntilTheSourceChangesAndNeedsNoLocalFile(t *testing.T) {
 	inWorld(t, 2, func(w *world) {
 		autumn, a, b := w.publish("autumn"), class("a", "1GiB", "1")+"pin = [\"h1\"]\n", class("b", "1GiB", "1")+"pin = [\"h2\"]\n"
@@ -146,7 +145,6 @@ func TestPullGoesWhereLabsMayRunAndThereIsRoom(t *testing.T) {
 	})
 }
 
-// FAULTS row 6.
 func TestPurgeKeepsEveryImageThatAnythingRestsOn(t *testing.T) {
 	inWorld(t, 3, func(w *world) {
 		old, current := w.superseded()
@@ -175,7 +173,6 @@ func TestPurgeKeepsEveryImageThatAnythingRestsOn(t *testing.T) {
 	})
 }
 
-// FAULTS row 6.
 func TestPurgeKeepsAnImageWhileAHostOfItsStoreIsSilent(t *testing.T) {
 	inWorld(t, 2, func(w *world) {
 		w.share()
@@ -186,7 +183,6 @@ func TestPurgeKeepsAnImageWhileAHostOfItsStoreIsSilent(t *testing.T) {
 	})
 }
 
-// FAULTS row 7.
 func TestPurgeCutShortLeavesNoMarkWithoutItsFile(t *testing.T) {
 	inWorld(t, 1, func(w *world) {
 		old, _ := w.superseded()
@@ -271,7 +267,6 @@ func TestApplyClearsWhatAKilledCaptureLeft(t *testing.T) {
 	})
 }
 
-// FAULTS row 7.
 func TestPullAndApplyNeverSendOneFileAtOnce(t *testing.T) {
 	inWorld(t, 1, func(w *world) {
 		w.labs(class("a", "1GiB", "1"))

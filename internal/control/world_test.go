@@ -131,14 +131,18 @@ func (w *world) with(do func(*control.Controller)) {
 	w.must(err)
 	defer st.Close()
 	time.Sleep(time.Second)
-	do(&control.Controller{
+	do(w.controller(st))
+}
+
+func (w *world) controller(st *store.Store) *control.Controller {
+	return &control.Controller{
 		Store: st, Now: time.Now, Deadline: 5 * time.Second, RetryAfter: time.Second, Log: zerolog.Nop(), Unattended: w.unattended,
 		Load:    func() (lab.Spec, error) { return lab.Load(filepath.Join(w.dir, "lab.toml"), placement.Strategies()) },
 		Resolve: image.Cache{Dir: filepath.Join(w.stateDir(), "images")}.Resolve,
 		Cache:   image.Cache{Dir: filepath.Join(w.stateDir(), "images")},
 		Shell:   w.shell,
 		Dial:    func(c hypervisor.Config) control.Host { return w.hosts[c.Name] },
-	})
+	}
 }
 
 // applyCrashing kills the controller at the nth moment before or after a call, if it gets that far.

@@ -93,3 +93,17 @@ func FuzzASeatHasOneSpelling(f *testing.F) {
 		}
 	})
 }
+
+func FuzzUserData(f *testing.F) {
+	f.Add("\n  #cloud-config\n  users: [a]\n  b: &x [*x]\n")
+	f.Add("Content-Type: multipart/mixed; boundary=b\n\n--b--")
+	f.Fuzz(func(t *testing.T, text string) {
+		text = dedent(text)
+		if checkUserData(text) != nil {
+			return
+		}
+		if dedent(text) != text || !strings.ContainsAny(text[:1], "#cCmM") {
+			t.Errorf("accepted %q", text)
+		}
+	})
+}

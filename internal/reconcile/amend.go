@@ -31,11 +31,19 @@ func (pl *planner) amend(t *Task, old *Pod) {
 		pl.revive(&more, &more.Pod.Machines[i])
 	}
 	pl.swaps(&more, old)
+	// But a guest that was stopped for a swap must get it, even if new hardware is refused.
+	var swapped Task
+	if slices.ContainsFunc(more.Changes, func(s Step) bool { return s.Action != Restore }) {
+		swapped = Task{Pod: more.Pod.Clone(), Changes: slices.Clone(more.Changes)}
+	}
 	if pl.seats[old.Target()] {
 		pl.refit(&more, l)
 	}
-	if len(more.Changes) > 0 && pl.admit(&more, old) {
+	switch {
+	case len(more.Changes) > 0 && pl.admit(&more, old):
 		t.Pod, t.Changes = more.Pod, append(t.Changes, more.Changes...)
+	case len(swapped.Changes) > 0 && len(swapped.Changes) < len(more.Changes) && pl.admit(&swapped, old):
+		t.Pod, t.Changes = swapped.Pod, append(t.Changes, swapped.Changes...)
 	}
 }
 
@@ -90,6 +98,11 @@ func (pl *planner) amendTrash(t *Task, m *Machine) {
 		// Unless its lab has been read whole, the seat may be on its way back.
 		if pl.unsure(t.Pod.Lab) {
 			pl.leaveOpen(t.Pod.Target())
+			return
+		}
+		// Without its record, that domain would look like the work of another ledger.
+		if i := slices.IndexFunc(t.Pod.Strays, func(s Stray) bool { return slices.Contains(s.Domains, m.UUID) }); i >= 0 {
+			pl.hold(Hold{Target: t.Pod.TargetOf(m), Reason: "it is not purged until its old copy on " + t.Pod.Strays[i].Host + " has been cleared"})
 			return
 		}
 		m.Purging = true

@@ -18,8 +18,8 @@ func (pl *planner) embark(p *Pod, to string, drain bool) {
 	for i := range t.Pod.Machines {
 		if m := &t.Pod.Machines[i]; m.Built {
 			t.Pod.Move.Cargo = append(t.Pod.Move.Cargo, pl.pack(&t.Pod, m, to))
-		} else if pl.hosts[p.Host].pool.Has(m.Disk) {
-			// An interrupted run made it, and nothing has ever booted from it.
+		} else if slices.ContainsFunc(m.Disks(), pl.hosts[p.Host].pool.Has) {
+			// An interrupted run made them, and nothing has ever booted from them.
 			t.Pod.Strays = append(slices.Clip(t.Pod.Strays), Stray{Host: p.Host, Volumes: m.Disks()})
 			m.newDisk(pl.site, &t.Pod)
 		}

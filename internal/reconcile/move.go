@@ -92,6 +92,8 @@ func (pl *planner) immovable(p *Pod, asked time.Time) (reason, remedy string) {
 		switch d, _ := pl.domain(p, m); {
 		case m.missing(pl.hosts[p.Host].pool) != "":
 			return "it cannot move without the disks of " + m.Name, "put " + m.missing(pl.hosts[p.Host].pool) + " back in the pool"
+		case !m.Built && len(m.DataBuilt) > 0:
+			return "it cannot move until the reset of " + m.Name + " is finished", "vclab trash restore it, and move it then"
 		case m.usedTPM() && !d.Power.Active() && d.Power != inventory.Saved:
 			return "the state of the TPM of " + m.Name + " can move only with its memory", "vclab start it, and move it then"
 		case d.Power == inventory.Paused:

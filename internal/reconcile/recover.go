@@ -59,7 +59,7 @@ func Recover(in Input) (Recovery, error) {
 			if err != nil {
 				return r, fmt.Errorf("host %s: domain %s: %w", spec.Name, d.Name, err)
 			}
-			if p := v.known[d.UUID]; p != nil && p.expects(spec.Name, d.UUID) && !v.overtaken[p.ID] && !r.Foreign {
+			if p := v.known[d.UUID]; p != nil && p.expects(spec.Name, d.UUID) && v.twins[p.ID] == "" && !v.overtaken[p.ID] && !r.Foreign {
 				continue
 			}
 			if c := v.cycle(stamped.Lab); c != nil {
@@ -93,6 +93,9 @@ func Recover(in Input) (Recovery, error) {
 		}
 	}
 	slices.SortFunc(r.Machines, Target.Compare)
+	spareCopies(in, pods, changed)
+	bequeath(in, pods, changed)
+	suspectMirrors(in, pods, changed)
 	return r, r.conclude(in, pods, changed, homes)
 }
 
@@ -177,9 +180,10 @@ func (r *Recovery) conclude(in Input, pods map[string]*Pod, changed map[string]b
 			r.Superseded = append(r.Superseded, *p)
 			continue
 		}
-		if p := pods[id]; !p.Loan && loans[p.Target()] {
-			// Its host was dead when it stepped aside, so its stamps do not say so.
+		if p := pods[id]; loans[p.Target()] && (!p.Loan || present(p) && seats[p.Target()] != nil && present(seats[p.Target()])) {
+			// Its host was dead when it stepped aside, so its stamps do not say so. That can befall a loan too.
 			p.For, p.Seat, p.Lent, changed[id] = p.Seat, alias(p, "original", func(t Target) bool { return taken[t] }), true, true
+			taken[p.Target()] = true
 		}
 		p, other := pods[id], seats[pods[id].Target()]
 		all = append(all, *p)

@@ -60,6 +60,10 @@ func (c copies) supersedes(host, other string) bool {
 // reopen gives a recovered pod the journal or the strays that account for its other copies.
 func (c copies) reopen(p *Pod) {
 	p.Move = c.flight()
+	// A backup may have had something to clear from a host that the pod has since gone to.
+	p.Strays = slices.DeleteFunc(slices.Clone(p.Strays), func(s Stray) bool {
+		return len(s.Domains)+len(s.NICs) > 0 && (s.Host == p.Host || s.Host == p.Away())
+	})
 	for _, host := range slices.Sorted(maps.Keys(c)) {
 		stray := Stray{Host: host, NICs: p.NICs()}
 		for _, s := range c[host] {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -13,7 +15,7 @@ import (
 func Build(dir string, tags ...string) (string, error) {
 	binary := filepath.Join(dir, "vclab")
 	// Under sudo, git refuses to describe a checkout that belongs to the user.
-	out, err := exec.Command("go", "build", "-buildvcs=false", "-tags="+strings.Join(tags, ","), "-o", binary, "vclab/cmd/vclab").CombinedOutput()
+	out, err := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", racing()), "-tags="+strings.Join(tags, ","), "-o", binary, "vclab/cmd/vclab").CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("build vclab: %w: %s", err, out)
 	}
@@ -98,4 +100,10 @@ func (p *Process) Kill() bool {
 // HasSaid is whether the phrase is in its output.
 func (p *Process) HasSaid(phrase string) bool {
 	return strings.Contains(p.Stdout.String(), phrase) || strings.Contains(p.Stderr.String(), phrase)
+}
+
+// racing is whether this program has the race detector, which the vclab that it runs then gets too.
+func racing() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }

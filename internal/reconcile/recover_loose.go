@@ -1,0 +1,63 @@
+package reconcile
+
+import (
+	"slices"
+	"strings"
+)
+
+// spareCopies forgets the scrap of a machine that has no domain. If the ledger is a backup, a copy
+// that it saw begun may since have become a snapshot or the machine's disk, and no stamp can say so.
+func spareCopies(in Input, pods map[string]*Pod, changed map[string]bool) {
+	defined := map[string]bool{}
+	for _, survey := range in.Surveys {
+		for _, d := range survey.Domains {
+			defined[d.UUID] = true
+		}
+	}
+	for _, p := range pods {
+		for i := range p.Machines {
+			if m := &p.Machines[i]; !defined[m.UUID] && (len(m.Scrap) > 0 || m.Next != nil) {
+				m.Scrap, m.Next, changed[p.ID] = nil, nil, true
+			}
+		}
+	}
+}
+
+// bequeath gives a machine the earlier disks that only its loan's stamp has: its own host was dead when they were left.
+func bequeath(in Input, pods map[string]*Pod, changed map[string]bool) {
+	for _, loan := range pods {
+		for i := 0; loan.Loan && i < len(loan.Machines); i++ {
+			for _, r := range loan.Machines[i].Left {
+				p, m := ownerOf(pods, r.Disk)
+				known := func(o Remnant) bool { return o.Disk == r.Disk }
+				if m != nil && p != loan && in.Surveys[r.Host].Pool.Has(r.Disk) && !slices.Contains(m.Disks(), r.Disk) && !slices.ContainsFunc(m.Left, known) {
+					m.leave(r)
+					changed[p.ID] = true
+				}
+			}
+		}
+	}
+}
+
+// suspectMirrors has the next apply end any copying into a volume that no record names. It would keep a guest from being saved or moved.
+func suspectMirrors(in Input, pods map[string]*Pod, changed map[string]bool) {
+	for name, survey := range in.Surveys {
+		for _, v := range survey.Pool.Volumes {
+			p, m := ownerOf(pods, v.Name)
+			if m != nil && p.Host == name && !slices.Contains(append(p.working(), p.resting()...), located{name, v.Name}) {
+				m.Copying, changed[p.ID] = true, true
+			}
+		}
+	}
+}
+
+// ownerOf finds a machine by the ids in the name of one of its volumes.
+func ownerOf(pods map[string]*Pod, volume string) (*Pod, *Machine) {
+	parts := strings.Split(volume, ".")
+	for i, id := range parts[:len(parts)-1] {
+		if p := pods[id]; p != nil {
+			return p, p.ByID(parts[i+1])
+		}
+	}
+	return nil, nil
+}
