@@ -159,7 +159,7 @@ func sameBoot(m *Machine, d inventory.Domain) bool {
 // watch decides about a machine that is due to run, and is active.
 func (pl *planner) watch(t *Task, m *Machine, d inventory.Domain, want desire) {
 	b := &m.Boot
-	if !sameBoot(m, d) && (b.Run != 0 || !b.Resumed) || !b.Released.IsZero() {
+	if !sameBoot(m, d) && (b.Run != 0 || !b.Resumed) || !b.Released.IsZero() || b.Requested.IsZero() {
 		answered := b.Answered && sameBoot(m, d)
 		if b.Run != 0 || b.Dispatched.IsZero() {
 			// Somebody else started it, so its times count from when it was found.

@@ -142,7 +142,8 @@ func (v *view) state(p *Pod, m *Machine) (State, string) {
 		return StateSaved, ""
 	case d.Power == inventory.Off:
 		return StateStopped, ""
-	case held(m, d):
+	// A start that was cut short is let go only while the machine is due to run.
+	case held(m, d), d.Power == inventory.Paused && !v.desire(p, m).wish.Run():
 		return StatePaused, paused(p, m, d).Reason
 	case m.Boot.Answered && sameBoot(m, d):
 		return StateReady, ""
