@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -31,10 +32,24 @@ func (p Pool) Has(volume string) bool { return p.Volume(volume).Name != "" }
 
 // Volume returns the pool's volume of that name, or the zero Volume.
 func (p Pool) Volume(name string) Volume {
-	if i, found := slices.BinarySearchFunc(p.Volumes, name, func(v Volume, name string) int { return cmp.Compare(v.Name, name) }); found {
+	if i, found := p.find(name); found {
 		return p.Volumes[i]
 	}
 	return Volume{}
+}
+
+// Prefixed returns the volumes whose names begin so.
+func (p Pool) Prefixed(prefix string) []Volume {
+	from, _ := p.find(prefix)
+	to := from
+	for to < len(p.Volumes) && strings.HasPrefix(p.Volumes[to].Name, prefix) {
+		to++
+	}
+	return p.Volumes[from:to:to]
+}
+
+func (p Pool) find(name string) (int, bool) {
+	return slices.BinarySearchFunc(p.Volumes, name, func(v Volume, name string) int { return cmp.Compare(v.Name, name) })
 }
 
 // Common returns the first of own that every one of the others also lists, or

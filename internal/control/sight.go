@@ -85,7 +85,7 @@ func (r *run) saw(st *station, h inventory.Host) {
 	r.addressesMu.Lock()
 	defer r.addressesMu.Unlock()
 	if h.Sleep != "" {
-		r.addresses[st.name] = r.in.Record(st.name).Sleep.Addresses
+		r.addresses[st.name], r.allAddresses = r.in.Record(st.name).Sleep.Addresses, nil
 		return
 	}
 	r.answering[st.name] = st

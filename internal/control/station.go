@@ -93,6 +93,8 @@ type shared struct {
 	// answering are the hosts that have answered; addresses, those of the ones asked so far.
 	answering map[string]*station
 	addresses map[string][]netip.Addr
+	// allAddresses merges them, for every pod to share.
+	allAddresses []netip.Addr
 }
 
 func (s *shared) event(p *reconcile.Pod, kind store.Kind, machine, detail string) store.Event {
@@ -121,12 +123,15 @@ func (s *shared) hostAddresses(ctx context.Context, home *station) ([]netip.Addr
 	wg.Wait()
 	for i, st := range asked {
 		if errs[i] == nil {
-			s.addresses[st.name] = found[i]
+			s.addresses[st.name], s.allAddresses = found[i], nil
 		} else if st == home {
 			return nil, errs[i]
 		}
 	}
-	all := slices.Concat(slices.Collect(maps.Values(s.addresses))...)
-	slices.SortFunc(all, netip.Addr.Compare)
-	return slices.Compact(all), nil
+	if s.allAddresses == nil {
+		all := slices.Concat(slices.Collect(maps.Values(s.addresses))...)
+		slices.SortFunc(all, netip.Addr.Compare)
+		s.allAddresses = slices.Clip(slices.Compact(all))
+	}
+	return s.allAddresses, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"vclab/internal/lab"
@@ -82,25 +83,25 @@ func chosen(l *Lab, network string, a netip.Addr) bool {
 
 // pinning is what decides a new machine's type and processor.
 type pinning struct {
-	host   string
-	modern bool
+	accel, types, models string
+	modern               bool
 }
 
 // pin fixes the virtual hardware for the machine's life, since saved memory
 // restores only on the same. It picks what the other hosts can run too.
 func (pl *planner) pin(m *Machine, host string) {
-	key := pinning{host, m.Hardware.Devices.Modern()}
+	own := pl.Surveys[host].Facts
+	key := pinning{pl.hosts[host].Accel, strings.Join(own.Types(m.Hardware.Devices), " "), strings.Join(own.CPUModels, " "), m.Hardware.Devices.Modern()}
 	if same, ok := pl.pinned[key]; ok {
 		m.MachineType, m.CPUModel = same.MachineType, same.CPUModel
 		return
 	}
 	var types, models [][]string
 	for _, h := range pl.Site.Hosts {
-		if f := pl.Surveys[h.Name].Facts; f != nil && h.Accel == pl.hosts[host].Accel && unfit(h.Accel, f) == "" {
+		if f := pl.Surveys[h.Name].Facts; f != nil && h.Accel == key.accel && unfit(h.Accel, f) == "" {
 			types, models = append(types, f.Types(m.Hardware.Devices)), append(models, f.CPUModels)
 		}
 	}
-	own := pl.Surveys[host].Facts
 	m.MachineType, m.CPUModel = inventory.Common(own.Types(m.Hardware.Devices), types), inventory.Common(own.CPUModels, models)
 	pl.pinned[key] = m
 }

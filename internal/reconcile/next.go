@@ -15,7 +15,7 @@ import (
 type planner struct {
 	*view
 	plan Plan
-	// pinned has a machine that was pinned on each host, for the rest to copy.
+	// pinned has a machine that was pinned on each kind of host, for the rest to copy.
 	pinned    map[pinning]*Machine
 	placed    placement.Result
 	addresses *addressBook

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"vclab/inventory"
@@ -17,39 +18,42 @@ func (v *view) sharers(h *hostView) (names []string) {
 	if h.sharers != nil {
 		return h.sharers
 	}
+	var known, mirrors []string
+	if h.record != nil {
+		known, mirrors = h.record.Sharers, h.record.Mirrors
+	}
 	names = []string{}
-	for _, spec := range v.Site.Hosts {
-		switch o := v.hosts[spec.Name]; {
-		case o == h:
-		case h.doubt != nil || o.doubt != nil:
-			if h.record != nil && slices.Contains(h.record.Sharers, o.Name) {
-				names = append(names, o.Name)
-			}
-		case v.alike(h, o) && (h.record == nil || !slices.Contains(h.record.Mirrors, o.Name)):
-			names = append(names, o.Name)
+	for _, name := range known {
+		if o := v.hosts[name]; o != nil && o != h && (h.doubt != nil || o.doubt != nil) {
+			names = append(names, name)
 		}
 	}
+	names = append(names, slices.DeleteFunc(v.alike(h), func(name string) bool { return slices.Contains(mirrors, name) })...)
+	slices.Sort(names)
 	h.sharers = names
 	return names
 }
 
-func (v *view) alike(h, o *hostView) bool {
-	return h.pool.Has(HostMarker(v.site, o.Name)) && o.pool.Has(HostMarker(v.site, h.Name))
+// alike returns the other hosts whose markers h sees, and that see h's. A host in doubt sees none.
+func (v *view) alike(h *hostView) (names []string) {
+	prefix, own := HostMarker(v.site, ""), HostMarker(v.site, h.Name)
+	for _, marker := range h.pool.Prefixed(prefix) {
+		if o := v.hosts[strings.TrimPrefix(marker.Name, prefix)]; o != nil && o != h && o.pool.Has(own) {
+			names = append(names, o.Name)
+		}
+	}
+	return names
 }
 
 // proofLasts bounds how long a store that has been split into copies can pass for one.
 const proofLasts = time.Hour
 
 // unproven returns the hosts that look as if they shared h's store, if it is time to make sure. A dead host is past asking.
-func (v *view) unproven(h *hostView) (names []string) {
-	for _, spec := range v.Site.Hosts {
-		o := v.hosts[spec.Name]
-		known := slices.Contains(h.record.Sharers, o.Name) || slices.Contains(h.record.Mirrors, o.Name)
-		if o != h && o.doubt == nil && v.Seen[o.Name].Sleep == "" && (!known || v.Now.Sub(h.record.Proven) > proofLasts) && v.alike(h, o) {
-			names = append(names, o.Name)
-		}
-	}
-	return names
+func (v *view) unproven(h *hostView) []string {
+	return slices.DeleteFunc(v.alike(h), func(name string) bool {
+		known := slices.Contains(h.record.Sharers, name) || slices.Contains(h.record.Mirrors, name)
+		return v.Seen[name].Sleep != "" || known && v.Now.Sub(h.record.Proven) <= proofLasts
+	})
 }
 
 // shared is whether a host has the very disks that a pod is using.

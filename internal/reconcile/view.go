@@ -3,7 +3,6 @@ package reconcile
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"vclab/internal/lab"
@@ -192,10 +191,7 @@ func daemon(h inventory.Host) string { return h.Hostname + " " + h.Pool.UUID }
 
 func (v *view) findRival(host string, pool inventory.Pool) {
 	prefix := Marker(v.site, "")
-	if v.rival == nil && slices.ContainsFunc(pool.Volumes, func(vol inventory.Volume) bool {
-		id, marker := strings.CutPrefix(vol.Name, prefix)
-		return marker && id != v.Controller
-	}) {
+	if v.rival == nil && slices.ContainsFunc(pool.Prefixed(prefix), func(vol inventory.Volume) bool { return vol.Name != prefix+v.Controller }) {
 		v.rival = &Hold{
 			Host:   host,
 			Reason: fmt.Sprintf("site %q is run from another state folder, or this one was lost; nothing will be changed", v.site),

@@ -46,7 +46,7 @@ func (s shape) timetabled() int { return s.labs - 1 }
 // though not today or tomorrow. All the machines together would nearly fill all hosts but one, which in the test driver have 3 GiB.
 func (s shape) write(dir string) error {
 	var text strings.Builder
-	text.WriteString("timezone = \"UTC\"\n[images.tiny]\nsource = \"disk.raw\"\nready = \"console:READY\"\n")
+	text.WriteString("timezone = \"UTC\"\n[uplink]\nsubnet = \"100.64.0.0/16\"\n[images.tiny]\nsource = \"disk.raw\"\nready = \"console:READY\"\n")
 	for i := range s.hosts {
 		fmt.Fprintf(&text, "[hosts.%s]\nuri = %q\npool = %q\ncpu_overcommit = 16\nreserve = { memory = 0 }\nmigration_address = %[1]q\n", hostName(i), uri(dir, i), poolName)
 	}
