@@ -115,3 +115,18 @@ func TestOldBackupPurgesNothingOnAHostWhoseTurnItIsNot(t *testing.T) {
 		w.expectSurveys("h1 h2 h3")
 	})
 }
+
+func TestMachineAddedByAVerbGetsAProcessorThatAllHostsHave(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		const lab = "[labs.a]\nseats = 1\n[labs.a.machines.one]\nimage = \"tiny\"\nmemory = \"1GiB\"\n"
+		w.labs(lab)
+		w.settle()
+		w.domain("a/1").host.SetFacts(func(f *inventory.Facts) { f.CPUModels = []string{"Skylake-Client", "Nehalem"} })
+		w.labs(lab + "[labs.a.machines.two]\nimage = \"tiny\"\nmemory = \"1GiB\"\n")
+		w.ask(reconcile.WishStart, "a/1")
+		w.applyThriftily(w.target("a/1"))
+		if got := w.domain("a/1/two").Machine.CPUModel; got != "Nehalem" {
+			w.Errorf("its processor is %s, which the other host lacks", got)
+		}
+	})
+}

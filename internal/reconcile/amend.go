@@ -207,6 +207,11 @@ func (pl *planner) admit(t *Task, old *Pod) bool {
 	if !fits {
 		return false
 	}
+	// A machine is pinned to what all the hosts can run.
+	if slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.MachineType == "" }) && !pl.surveyed(pl.Site.Hosts...) {
+		pl.leaveOpen(p.Target())
+		return false
+	}
 	if problem := pl.address(p); problem != nil {
 		pl.hold(*problem)
 		return false
