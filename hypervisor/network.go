@@ -100,12 +100,8 @@ func (c *conn) ensureNetwork(nic NIC) error {
 			}
 			def.IPs[0].DHCP = dhcp
 		}
-		text, err := def.Marshal()
-		if err != nil {
-			return err
-		}
 		n = &network{conn: c}
-		if n.ref, err = c.NetworkDefineXML(text); err != nil {
+		if err := n.define(def); err != nil {
 			return err
 		}
 	}
@@ -123,17 +119,65 @@ func (c *conn) ensureNetwork(nic NIC) error {
 			return err
 		}
 	}
-	return c.NetworkCreate(n.ref)
+	return n.start(want.Bridge)
+}
+
+// spareEndings replace the last character of a bridge's name, which is otherwise a hexadecimal digit.
+const spareEndings = "wxyz"
+
+// start gets round a bridge that a daemon left when it died in an earlier start. libvirt
+// neither adopts nor removes such a bridge, so it stays until the host reboots.
+func (n *network) start(bridge string) error {
+	stem := bridge[:len(bridge)-1]
+	for try := 0; ; try++ {
+		err := n.NetworkCreate(n.ref)
+		if err == nil {
+			return nil
+		}
+		_, ending, _ := strings.Cut(err.Error(), " "+stem)
+		// One that had got its address holds the subnet too, and another name is then no help.
+		hasName, hasSubnet := strings.Contains(ending, "File exists"), strings.Contains(err.Error(), "already in use by interface")
+		switch {
+		case ending == "" || !hasName && !hasSubnet:
+			return err
+		case hasSubnet || try == len(spareEndings):
+			return fmt.Errorf("a start that was cut short has left a bridge behind: remove it on the host with `ip link delete %s`", stem+ending[:1])
+		}
+		if err := n.setBridge(stem + spareEndings[try:try+1]); err != nil {
+			return err
+		}
+	}
+}
+
+func (n *network) definition() (def libvirtxml.Network, err error) {
+	text, err := n.NetworkGetXMLDesc(n.ref, 0)
+	if err == nil {
+		err = def.Unmarshal(text)
+	}
+	return def, err
+}
+
+func (n *network) setBridge(name string) error {
+	def, err := n.definition()
+	if err != nil {
+		return err
+	}
+	def.Bridge.Name = name
+	return n.define(&def)
+}
+
+func (n *network) define(def *libvirtxml.Network) error {
+	text, err := def.Marshal()
+	if err == nil {
+		n.ref, err = n.NetworkDefineXML(text)
+	}
+	return err
 }
 
 // addressing returns the network's gateway and fixed addresses.
 func (n *network) addressing() (gateway string, fixed []libvirtxml.NetworkDHCPHost, err error) {
-	text, err := n.NetworkGetXMLDesc(n.ref, 0)
-	if err != nil {
-		return "", nil, err
-	}
-	var def libvirtxml.Network
-	if err := def.Unmarshal(text); err != nil || len(def.IPs) == 0 {
+	def, err := n.definition()
+	if err != nil || len(def.IPs) == 0 {
 		return "", nil, err
 	}
 	if dhcp := def.IPs[0].DHCP; dhcp != nil {

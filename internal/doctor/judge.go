@@ -148,6 +148,11 @@ func (r *Report) subnets(e Evidence, h Host) {
 	}
 	uplink := e.Site.Uplink.Subnet
 	own := reconcile.UplinkSwitch(e.Site.Name, uplink)
+	for _, s := range h.Subnets {
+		if s.Network == own.Name {
+			own.Bridge = s.Bridge // it may have had to take a spare name
+		}
+	}
 	for _, c := range h.claims() {
 		if c.prefix.Overlaps(uplink) && c.device != own.Bridge {
 			r.find("subnet", h.Name, fmt.Sprintf("the uplink, %s, overlaps %s", uplink, c.what), "set uplink.subnet to a range that no host uses")

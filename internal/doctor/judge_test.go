@@ -70,6 +70,7 @@ func TestEachCauseIsOneFinding(t *testing.T) {
 		"closed port": {func(e *Evidence, _ *Host) { direct(e); e.Knocks[Pair{"a", "b"}] = Knock{Failure: "no reply"} }, "move: a to b; move? b to a"},
 		"no knock":    {func(e *Evidence, _ *Host) { direct(e); e.Knocks[Pair{"a", "b"}] = Knock{"denied", true} }, "move? a to b; move? b to a"},
 		"no filters":  {func(_ *Evidence, a *Host) { a.Seen.Facts.Networks, a.NoNetworks = false, "no driver" }, "network: a"},
+		"spare name":  {func(_ *Evidence, a *Host) { a.Subnets[0].Bridge, a.Inside.Routes[0].Device = "vclw", "vclw" }, ""},
 		"bridge":      {func(_ *Evidence, a *Host) { a.Bridges, a.Inside.Devices = []string{"br0"}, []string{"br0"} }, ""},
 		"no bridge":   {func(_ *Evidence, a *Host) { a.Bridges, a.Inside.Devices = []string{"br0"}, []string{"lo"} }, "network: a"},
 		"big lab": {func(e *Evidence, _ *Host) {
