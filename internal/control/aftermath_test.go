@@ -239,7 +239,7 @@ func TestBackupScrapsNothingOfAMachineThatNoDomainSpeaksFor(t *testing.T) {
 		w.hosts["h1"].RemoveDomain(w.domain("a/1").UUID)
 		swap()
 		w.mustRecover()
-		w.settle()
+		w.held("may have later work")
 		w.expectCopies(snapshot, "h1")
 	})
 }
@@ -264,5 +264,98 @@ func TestBackupsLeftoversAreNotClearedFromAHostThatThePodHasSinceReached(t *test
 		w.mustRecover()
 		w.settle()
 		w.expectOn("a", "h2", 2, inventory.Running)
+	})
+}
+
+func TestRecoverReplacesAnOldPodThatHadLeftSomethingElsewhere(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.labs(class("a", "1GiB", "1"))
+		w.settle()
+		w.move("a/1", "h2")
+		w.settle()
+		swap, old := w.backUp(), w.domain("a/1")
+		w.hosts["h1"].AddVolume(inventory.Volume{Name: strings.Replace(old.Machine.Seed, ".g2.", ".g9.", 1)})
+		earlier := w.records().Pods[0].Machines[0].Left[0]
+		old.host.RemoveDomain(old.UUID)
+		old.host.RemoveVolume(old.Machine.Disk.Volume)
+		w.hosts[earlier.Host].RemoveVolume(earlier.Disk)
+		w.loseLedger()
+		w.settle()
+		swap()
+		w.mustRecover()
+		w.settle()
+		w.expect("a", 1, inventory.Running)
+	})
+}
+
+func TestRecoverForgetsAPurgedMachineWhoseAddressAnotherHas(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		const x, y = "[labs.a.machines.x]\n", "[labs.a.machines.y]\n"
+		w.labs(class("a", "1GiB", "1") + x + y)
+		w.settle()
+		swap := w.backUp()
+		w.labs(class("a", "1GiB", "1") + x)
+		w.settle()
+		w.ask(reconcile.WishPurge, "a/1/y")
+		w.settle()
+		w.labs(class("a", "1GiB", "1") + x + class("b", "1GiB", "1"))
+		w.settle()
+		swap()
+		w.mustRecover()
+		if pods := w.records().Pods; len(pods) != 2 || pods[0].Machine("y") != nil {
+			w.Fatalf("the ledger has %+v", pods)
+		}
+	})
+}
+
+func TestMachineOfARecoveredPodGetsNoBlankDiskBesideItsOwn(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.bringUp(inventory.Running)
+		y := w.domain("a/1/y")
+		y.host.RemoveDomain(y.UUID)
+		w.loseLedger()
+		w.held(y.Machine.Disk.Volume + " seems to be its own")
+		w.expect("a", 1, inventory.Running)
+	})
+}
+
+func TestRecoverPassesOverAnOldCopyWhoseDiskIsGone(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.share()
+		w.labs(class("a", "1GiB", "1"))
+		w.settle()
+		w.declareDead("h1")
+		w.settle()
+		w.swap(reconcile.WishReset, "a/1", "")
+		w.settle()
+		for _, r := range w.records().Pods[0].Machines[0].Left {
+			w.swap(reconcile.WishPurgeDisk, "a/1/main", r.ID)
+		}
+		w.settle()
+		w.hosts["h1"].Crash()
+		w.hosts["h1"].SetSilent(false)
+		w.loseLedger()
+		w.settle()
+		if d := w.domain("a/1"); d.on != "h2" {
+			w.Fatalf("it is on %s", d.on)
+		}
+	})
+}
+
+func TestDeletedSnapshotIsNotTakenAgainWhileItsPodIsHeld(t *testing.T) {
+	inWorld(t, 1, func(w *world) {
+		w.bringUp(inventory.Running)
+		w.labs(strings.Replace(pair, "[labs.a.machines.y]\nnetworks = [\"lan\"]\n", "", 1))
+		w.settle()
+		w.ask(reconcile.WishRestore, "a/1/y")
+		w.settle()
+		w.swap(reconcile.WishReset, "a/1/y", "")
+		for _, wish := range []reconcile.Wish{reconcile.WishSnapshot, reconcile.WishForget} {
+			w.swap(wish, "a/1", "s")
+			w.held("it is not reset")
+		}
+		if p := w.records().Pods[0]; len(p.Snapshots()) > 0 || len(p.Machines[0].Left) != 1 {
+			w.Fatalf("its earlier disks are %+v", p.Machines[0].Left)
+		}
 	})
 }

@@ -11,6 +11,9 @@ import (
 func (c *Controller) spare(in *reconcile.Input, specHash string) (map[string]reconcile.Audit, error) {
 	audits, err := c.Store.Audits()
 	budget := cmp.Or(c.AuditBudget, 1000)
+	if in.Unproven {
+		return audits, err
+	}
 	if c.Prompted {
 		budget = 0
 	} else if len(c.Scope) == 0 && in.Rebalances() {

@@ -101,12 +101,12 @@ func TestOldBackupPurgesNothingOnAHostWhoseTurnItIsNot(t *testing.T) {
 		if on := w.domain("a/6").on; on == "h1" {
 			w.Fatal("the retired pod is on the host whose turn is next")
 		}
-		swap := w.backUp()
+		rollBack := w.checkpoint()
 		w.ask(reconcile.WishRestore, "a/6/main")
 		w.settle()
 		w.ask(reconcile.WishSave, "a/6")
 		w.settle()
-		swap()
+		rollBack()
 		w.ask(reconcile.WishPurge, "a/6/main")
 		if _, holds := w.applyThriftily(); !strings.Contains(holds, "has changed since the state file was written") {
 			w.Errorf("held %s", holds)

@@ -28,6 +28,11 @@ func (c *campaign) converge() {
 		_, err := c.state.Ask([]reconcile.Intent{{Wish: reconcile.WishStart, Target: reconcile.Target{Lab: lab}, At: c.now(), For: 5 * time.Hour}})
 		c.must(err)
 	}
+	// A recovered pod that has lost its router, and is to lose its client, looks like a rename. The admin says that it is none.
+	if c.rewound && slices.ContainsFunc(c.ledger.Pods, func(p reconcile.Pod) bool { return p.Lab == "b" && p.Machine("router") == nil }) {
+		_, err := c.state.Ask([]reconcile.Intent{{Wish: reconcile.WishRetire, Target: reconcile.Target{Lab: "b"}, At: c.now(), Until: c.now().Add(time.Hour)}})
+		c.must(err)
+	}
 	c.checkRepeatable()
 	var holds []reconcile.Hold
 	for again := range 2 {

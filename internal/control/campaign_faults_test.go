@@ -16,6 +16,7 @@ import (
 
 	"vclab/hypervisor"
 	"vclab/hypervisor/hypervisortest"
+	"vclab/internal/reconcile"
 	"vclab/inventory"
 )
 
@@ -36,6 +37,7 @@ const (
 	inputSpoilt   fault = "input corrupted"
 	stateDeleted  fault = "state file deleted"
 	oldBackup     fault = "old state file put back"
+	rolledBack    fault = "state file rolled back in place"
 )
 
 // weather is what is wrong at the moment.
@@ -56,6 +58,8 @@ type weather struct {
 	// spoilt, if set, puts an input right.
 	spoilt func()
 	backup map[string][]byte
+	// backedUp are the pods in it.
+	backedUp []reconcile.Pod
 }
 
 // terms has each term that is under way, by its folder.
@@ -183,9 +187,9 @@ func (c *campaign) strikeBetween() {
 	case n < 21:
 		c.strike(stateDeleted, "")
 	case n < 23:
-		c.strike(oldBackup, "")
+		c.strike(pick(c.rand, oldBackup, rolledBack), "")
 	case n < 29 && !c.amnesia:
-		c.backup = map[string][]byte{}
+		c.backup, c.backedUp = map[string][]byte{}, c.ledger.Pods
 		for _, name := range []string{"state.db", "state.db-wal"} {
 			c.backup[name], _ = os.ReadFile(filepath.Join(c.stateDir(), name))
 		}
@@ -219,7 +223,7 @@ func (c *campaign) inflict(f fault, host string) bool {
 		return c.harmGuest(f, host)
 	case inputSpoilt:
 		return c.spoil()
-	case stateDeleted, oldBackup:
+	case stateDeleted, oldBackup, rolledBack:
 		return c.loseState(f)
 	default:
 		return c.harmHost(f, host)
@@ -254,7 +258,7 @@ func (c *campaign) harmHost(f fault, name string) bool {
 func (c *campaign) harmGuest(f fault, name string) bool {
 	h := c.hosts[name]
 	ours := slices.DeleteFunc(h.Domains(), func(d hypervisortest.Domain) bool {
-		return !d.Of("default") || f == guestDied && d.Power != inventory.Running
+		return !d.Of("default") || f == guestDied && d.Power != inventory.Running || f == undefined && c.amnesia && c.misleads(c.ledger.Pods, d.UUID)
 	})
 	if len(ours) == 0 {
 		return false
@@ -298,13 +302,15 @@ func (c *campaign) spoil() bool {
 }
 
 func (c *campaign) loseState(f fault) bool {
-	if f == oldBackup && c.backup == nil {
+	if f == stateDeleted && c.misleads(nil, "") || f != stateDeleted && (c.backup == nil || c.misleads(c.backedUp, "")) {
 		return false
 	}
 	c.must(c.state.Close())
-	c.must(os.RemoveAll(c.stateDir()))
-	if f == oldBackup {
-		c.must(os.Mkdir(c.stateDir(), 0o700))
+	if f != rolledBack {
+		c.must(os.RemoveAll(c.stateDir()))
+	}
+	if f != stateDeleted {
+		c.must(os.MkdirAll(c.stateDir(), 0o700))
 		for name, data := range c.backup {
 			c.write("vclab-state/"+name, string(data))
 		}

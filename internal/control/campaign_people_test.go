@@ -285,16 +285,6 @@ func (c *campaign) recoverOrNot() {
 	c.recoverState()
 }
 
-// blind is whether an old state file does not have some domain where it is. If that host were silent, nothing could
-// show that the file is old, and apply would make another pod or start an old copy: a limit that docs/fault-tests.md states.
-func (c *campaign) blind() bool {
-	return len(c.ledger.Hosts) > 0 && slices.ContainsFunc(c.domains(""), func(d placed) bool {
-		return !slices.ContainsFunc(c.ledger.Pods, func(p reconcile.Pod) bool {
-			return p.Host == d.on && p.Move == nil && slices.ContainsFunc(p.Machines, func(m reconcile.Machine) bool { return m.UUID == d.UUID })
-		})
-	})
-}
-
 func (c *campaign) recoverState() {
 	var found reconcile.Recovery
 	faults := c.tally.total()

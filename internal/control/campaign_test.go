@@ -41,6 +41,8 @@ type campaign struct {
 
 	course
 	state *store.Store
+	// auditBudget, if set, is so small that most hosts are surveyed only for work on them.
+	auditBudget int
 	// ledger is as the latest command left it. People choose their requests from it.
 	ledger reconcile.Records
 	// amnesia is set from the loss of the state file, or the return of an old one, until recover has succeeded.
@@ -103,6 +105,9 @@ func inTerm(t *testing.T, seed uint64, count tally, test func(*campaign)) {
 		shared := c.rand.IntN(4) == 0
 		if shared {
 			w.share()
+		}
+		if seed%3 == 0 {
+			c.auditBudget = 1
 		}
 		c.witness = newWitness(w, shared)
 		c.intercept()
@@ -169,7 +174,7 @@ func (c *campaign) command(name string, do func(context.Context, *control.Contro
 	ctx, cancel := context.WithCancel(c.Context())
 	defer cancel()
 	ctl := c.controller(c.state)
-	ctl.Now, ctl.Log = c.now, zerolog.New(&c.story)
+	ctl.Now, ctl.Log, ctl.AuditBudget = c.now, zerolog.New(&c.story), c.auditBudget
 	c.begin(cancel)
 	err := do(ctx, ctl)
 	killed := c.end()

@@ -41,7 +41,8 @@ type guest struct {
 	seat reconcile.Target
 	loan bool
 	host string
-	last []string // on each of its disks
+	// volumes are the disks that it last ran on, and last is what it wrote on each.
+	volumes, last []string
 }
 
 type volumeID struct {
@@ -205,6 +206,7 @@ func (w *witness) work(host string, d inventory.Domain, disks []hypervisortest.V
 	}
 	g.host, g.last = host, append(g.last, make([]string, max(len(disks)-len(g.last), 0))...)
 	var used []*permit
+	g.volumes = g.volumes[:0]
 	for i := range disks {
 		v := &disks[i]
 		if text := string(v.Data); v.Serial == 0 {
@@ -216,6 +218,7 @@ func (w *witness) work(host string, d inventory.Domain, disks []hypervisortest.V
 			}
 		}
 		w.records++
+		g.volumes = append(g.volumes, v.Name)
 		g.last[i] = fmt.Sprint(g.seat, " record ", w.records)
 		if v.Data = []byte(g.last[i]); !disposable && v.Serial != 0 {
 			w.kept[volumeID{w.pool(host), v.Serial}] = &workDisk{v.Name, d.UUID, g.last[i]}
@@ -261,7 +264,9 @@ func (w *witness) inspect(ledger *reconcile.Records, promisedLabs []string) {
 	w.checkDisks()
 	w.checkIsolation(all)
 	w.checkStrangers()
-	w.checkPromises(ledger.Pods, promisedLabs)
+	for _, text := range w.overpromised(ledger.Pods, promisedLabs) {
+		w.violate(5, "%s", text)
+	}
 }
 
 func (w *witness) checkStamp(d placed) {
@@ -335,8 +340,8 @@ func (w *witness) checkStrangers() {
 	}
 }
 
-// checkPromises is invariant 5.
-func (w *witness) checkPromises(pods []reconcile.Pod, promisedLabs []string) {
+// overpromised describes each host that breaks invariant 5.
+func (w *witness) overpromised(pods []reconcile.Pod, promisedLabs []string) (hosts []string) {
 	memory, storage := map[string]inventory.Bytes{"h3": mail.Memory}, map[string]inventory.Bytes{"h3": inventory.GiB}
 	for _, p := range pods {
 		for _, m := range p.Machines {
@@ -351,9 +356,10 @@ func (w *witness) checkPromises(pods []reconcile.Pod, promisedLabs []string) {
 	}
 	for _, name := range w.site.names {
 		if memory[name] > hostMemory || storage[name] > hostStorage {
-			w.violate(5, "%s has promised %s of memory and %s of storage", name, memory[name], storage[name])
+			hosts = append(hosts, fmt.Sprintf("%s has promised %s of memory and %s of storage", name, memory[name], storage[name]))
 		}
 	}
+	return hosts
 }
 
 // checkUnchanged is invariant 6, for a lab whose input is bad.
@@ -397,9 +403,12 @@ func (w *witness) setAside(orphans []reconcile.Orphan) {
 		id := volumeID{w.pool(o.Host), v.Serial}
 		if k := w.kept[id]; k != nil && !w.unstamped[k.uuid] && !w.doomed(k) {
 			w.violate(4, "recover does not know whose %s is", o.Volume)
-		} else if k != nil && slices.Contains(w.guests[k.uuid].last, k.text) {
-			// The admin has its latest work in hand, and the machine may carry on from an earlier disk.
-			w.permits = append(w.permits, &permit{Intent: reconcile.Intent{Wish: reconcile.WishUndo, Target: w.guests[k.uuid].seat}, spent: map[string]bool{}})
+		}
+		for uuid := range w.unstamped {
+			if g := w.guests[uuid]; g != nil && slices.Contains(g.volumes, o.Volume) {
+				// The admin has its latest work in hand, and the machine may carry on from an earlier disk.
+				w.permits = append(w.permits, &permit{Intent: reconcile.Intent{Wish: reconcile.WishUndo, Target: g.seat}, spent: map[string]bool{}})
+			}
 		}
 		w.note("%s is taken out of the pool of %s", o.Volume, o.Host)
 		delete(w.kept, id)

@@ -24,6 +24,12 @@ func (r *run) replan(ctx context.Context) error {
 	if r.plan = reconcile.Next(r.in); r.Planned != nil {
 		r.Planned(&r.in, r.plan)
 	}
+	if r.plan.Unproven != r.in.Unproven {
+		if err := r.Store.SetUnproven(r.plan.Unproven); err != nil {
+			return err
+		}
+		r.in.Unproven = r.plan.Unproven
+	}
 	for _, name := range r.plan.Survey {
 		st := r.stations[name]
 		st.wantSurvey = !st.surveying

@@ -24,10 +24,10 @@ func (w *world) onCall(name string, do func() error) {
 func TestBackupFromBeforeAMoveStartsNoSecondCopy(t *testing.T) {
 	inWorld(t, 2, func(w *world) {
 		w.bringUp(inventory.Running)
-		swap := w.backUp()
+		rollBack := w.checkpoint()
 		w.move("a/1", "h2")
 		w.settle()
-		swap()
+		rollBack()
 		w.hosts["h2"].SetSilent(true)
 		w.held("did not move there")
 		w.hosts["h2"].SetSilent(false)

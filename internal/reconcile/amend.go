@@ -129,7 +129,7 @@ func (pl *planner) refit(t *Task, l *Lab) {
 		m := p.Machine(spec.Name)
 		if m == nil {
 			// While the old machines wait for a person, so do their replacements.
-			if pl.outdated == nil && !pl.guarded[p.Lab] && pl.mayGrow(p.Target()) {
+			if pl.outdated == nil && !pl.guarded[p.Lab] && pl.mayGrow(p.Target()) && !pl.orphaned(p.Target(), spec.Name) {
 				p.Machines = append(p.Machines, pl.newMachine(l, p, spec))
 				t.change(Create, spec.Name)
 			}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"vclab/internal/lab"
 	"vclab/inventory"
 	"vclab/placement"
 )
@@ -13,7 +14,6 @@ import (
 // enrol places, all together, the seats that have no pod, and returns the tasks that create them.
 func (pl *planner) enrol() []*Task {
 	var tasks []*Task
-	orphans := sync.OnceValue(pl.orphans)
 	surveyed := sync.OnceValue(func() bool { return pl.surveyed(pl.Site.Hosts...) })
 	for i := range pl.Labs {
 		l := &pl.Labs[i]
@@ -22,7 +22,7 @@ func (pl *planner) enrol() []*Task {
 			case pl.pods[target] != nil || !pl.attends(target) || !pl.mayGrow(target):
 			case pl.outdated != nil || slices.ContainsFunc(pl.lent[target], pl.unsettled) || pl.lookalikes[l.Name] || pl.Unread[l.Name] || pl.trusted == 0 || !surveyed():
 				pl.leaveOpen(target)
-			case pl.orphaned(l, seat, orphans()):
+			case slices.ContainsFunc(l.Machines, func(m lab.Machine) bool { return pl.orphaned(target, m.Name) }):
 			default:
 				tasks = append(tasks, &Task{Pod: pl.newPod(l, seat)})
 			}

@@ -63,8 +63,11 @@ func Next(in Input) Plan {
 	pl := newPlanner(in)
 	pl.plan.Holds = pl.siteHolds()
 	if pl.rival != nil {
-		pl.plan.Suspect = pl.suspects()
+		pl.plan.Unproven, pl.plan.Suspect = pl.Unproven, pl.suspects()
 		return pl.plan
+	}
+	if pl.probation {
+		return pl.inquire()
 	}
 	pl.guardRetirement()
 	pl.plan.Holds = append(pl.plan.Holds, pl.pauses()...)

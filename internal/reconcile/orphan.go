@@ -2,6 +2,8 @@ package reconcile
 
 import (
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -14,7 +16,7 @@ type Orphan struct {
 func isDisk(volume string) bool { return strings.HasSuffix(volume, ".qcow2") }
 
 // ofMachine matches a pod's id, a machine's and a generation, as nextVolumes names them.
-var ofMachine = regexp.MustCompile(`\.([0-9a-f]{12})\.[0-9a-f]{12}\.g\d+\.`)
+var ofMachine = regexp.MustCompile(`\.([0-9a-f]{12})\.([0-9a-f]{12})\.g(\d+)\.`)
 
 // pod returns the id of the pod that it was made for, if its name says.
 func (o Orphan) pod() string {
@@ -22,6 +24,16 @@ func (o Orphan) pod() string {
 		return match[1]
 	}
 	return ""
+}
+
+// follows is whether it was made for a machine after the disk that the ledger has.
+func (o Orphan) follows(m *Machine) bool {
+	match := ofMachine.FindStringSubmatch(o.Volume)
+	if match == nil || match[2] != m.ID {
+		return false
+	}
+	generation, _ := strconv.Atoi(match[3]) // it is digits
+	return generation > m.Generation
 }
 
 // isFitting is whether a volume is a machine's seed or UEFI variables.
@@ -47,26 +59,19 @@ func findOrphans(in Input, pods []Pod, kind func(string) bool) []Orphan {
 	return orphans
 }
 
-// orphans returns them by the label in their names.
-func (v *view) orphans() map[string]Orphan {
-	byLabel := map[string]Orphan{}
-	for _, o := range findOrphans(v.Input, v.Pods, isDisk) {
-		label, _, _ := strings.Cut(strings.TrimPrefix(o.Volume, volumePrefix(v.site)), ".")
-		byLabel[label] = o
+// orphaned holds a seat if the work of one of its machines may be on an orphan, which a blank disk would hide.
+func (pl *planner) orphaned(seat Target, machine string) bool {
+	orphans := pl.unknownDisks()
+	if len(orphans) == 0 {
+		return false
 	}
-	return byLabel
-}
-
-// orphaned holds a seat whose work may be on an orphan, which a blank disk would hide.
-func (pl *planner) orphaned(l *Lab, seat string, orphans map[string]Orphan) bool {
-	for i := 0; len(orphans) > 0 && i < len(l.Machines); i++ {
-		if o, ok := orphans[slug(l.Name, seat, l.Machines[i].Name)]; ok {
-			pl.hold(Hold{
-				Target: Target{Lab: l.Name, Seat: seat}, Host: o.Host, Reason: "disk " + o.Volume + " seems to be its own, but the state file does not know it",
-				Remedy: "put the latest state folder back; or keep the file somewhere outside the pool, and the seat gets a blank disk",
-			})
-			return true
-		}
+	prefix := volumePrefix(pl.site) + slug(seat.Lab, seat.Seat, machine) + "."
+	i := slices.IndexFunc(orphans, func(o Orphan) bool { return strings.HasPrefix(o.Volume, prefix) })
+	if i >= 0 {
+		pl.hold(Hold{
+			Target: seat, Host: orphans[i].Host, Reason: "disk " + orphans[i].Volume + " seems to be its own, but the state file does not know it",
+			Remedy: "put the latest state folder back; or keep the file somewhere outside the pool, and the seat gets a blank disk",
+		})
 	}
-	return false
+	return i >= 0
 }

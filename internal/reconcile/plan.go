@@ -86,6 +86,8 @@ type Plan struct {
 	Survey []string
 	// Suspect has the hosts with which something is wrong.
 	Suspect map[string]bool
+	// Unproven is what the ledger's is to be, before anything else is done.
+	Unproven bool
 	// Settled are the ids of intents that have been carried out.
 	Settled []int64
 }

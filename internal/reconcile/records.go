@@ -15,6 +15,8 @@ import (
 type Records struct {
 	// Controller tells this ledger from any other. Hosts carry it in their marker.
 	Controller string
+	// Unproven is set if the state file is a copy, or a host has been seen to be ahead of it, until all have shown that none is.
+	Unproven bool
 	// Secret seeds ids and passwords.
 	Secret string
 	// Site and Labs are the last accepted spec. Site.Name is empty in a new ledger.

@@ -70,7 +70,7 @@ func Recover(in Input) (Recovery, error) {
 			if found[stamped.ID] == nil {
 				found[stamped.ID] = copies{}
 			}
-			found[stamped.ID][spec.Name] = append(found[stamped.ID][spec.Name], sighted{d, stamped})
+			found[stamped.ID][spec.Name] = append(found[stamped.ID][spec.Name], sighted{d, stamped, !survey.Pool.Has(stamped.Machines[0].Disk)})
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(found)) {
@@ -94,6 +94,7 @@ func Recover(in Input) (Recovery, error) {
 	}
 	slices.SortFunc(r.Machines, Target.Compare)
 	spareCopies(in, pods, changed)
+	forgetGhosts(in, pods, changed)
 	bequeath(in, pods, changed)
 	suspectMirrors(in, pods, changed)
 	return r, r.conclude(in, pods, changed, homes)
@@ -176,7 +177,7 @@ func (r *Recovery) conclude(in Input, pods map[string]*Pod, changed map[string]b
 	var all []Pod
 	for _, id := range slices.Sorted(maps.Keys(pods)) {
 		changed[id] = pods[id].forgetPurged(in.Surveys) || changed[id]
-		if p := pods[id]; !present(p) && p.bare() && (!p.Live() || !in.asks(p.Target())) {
+		if p := pods[id]; p.Gone() || !present(p) && p.bare() && (!p.Live() || !in.asks(p.Target())) {
 			r.Superseded = append(r.Superseded, *p)
 			continue
 		}
@@ -199,6 +200,9 @@ func (r *Recovery) conclude(in Input, pods map[string]*Pod, changed map[string]b
 				p.Target(), other.Host, p.Host)
 		}
 	}
+	all = slices.DeleteFunc(all, func(p Pod) bool {
+		return slices.ContainsFunc(r.Superseded, func(o Pod) bool { return o.ID == p.ID })
+	})
 	r.Orphans, r.Fittings = findOrphans(in, all, isDisk), findOrphans(in, all, isFitting)
 	visited := map[string][]string{}
 	for _, o := range slices.Concat(r.Orphans, r.Fittings) {

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 )
@@ -8,17 +9,54 @@ import (
 // spareCopies forgets the scrap of a machine that has no domain. If the ledger is a backup, a copy
 // that it saw begun may since have become a snapshot or the machine's disk, and no stamp can say so.
 func spareCopies(in Input, pods map[string]*Pod, changed map[string]bool) {
+	defined := in.defined()
+	for _, p := range pods {
+		for i := range p.Machines {
+			if m := &p.Machines[i]; !defined[m.UUID] && (len(m.Scrap) > 0 || m.Next != nil) {
+				m.Scrap, m.Next, changed[p.ID] = nil, nil, true
+			}
+		}
+	}
+}
+
+// defined returns the UUIDs of the domains on all the hosts.
+func (in *Input) defined() map[string]bool {
 	defined := map[string]bool{}
 	for _, survey := range in.Surveys {
 		for _, d := range survey.Domains {
 			defined[d.UUID] = true
 		}
 	}
+	return defined
+}
+
+// forgetGhosts drops a machine of which nothing is left, and whose address another has. Only a
+// purge frees an address. Left in its pod, it would open that pod's filters to the other.
+func forgetGhosts(in Input, pods map[string]*Pod, changed map[string]bool) {
+	defined, holders := in.defined(), map[netip.Prefix]int{}
 	for _, p := range pods {
-		for i := range p.Machines {
-			if m := &p.Machines[i]; !defined[m.UUID] && (len(m.Scrap) > 0 || m.Next != nil) {
-				m.Scrap, m.Next, changed[p.ID] = nil, nil, true
+		for _, n := range p.NICs() {
+			if n.Uplink() {
+				holders[n.Address]++
 			}
+		}
+	}
+	for _, p := range pods {
+		before := len(p.Machines)
+		p.Machines = slices.DeleteFunc(p.Machines, func(m Machine) bool {
+			return !defined[m.UUID] && !slices.ContainsFunc(m.Volumes(), in.Surveys[p.Host].Pool.Has) &&
+				!slices.ContainsFunc(m.Left, func(r Remnant) bool { return m.owns(r) && in.Surveys[r.Host].Pool.Has(r.Disk) }) &&
+				slices.ContainsFunc(m.Hardware.NICs, func(n NIC) bool { return n.Uplink() && holders[n.Address] > 1 })
+		})
+		if len(p.Machines) == before {
+			continue
+		}
+		if changed[p.ID] = true; p.Move != nil {
+			move := *p.Move
+			move.Cargo, p.Move = slices.DeleteFunc(slices.Clone(move.Cargo), func(c Cargo) bool { return p.ByID(c.Machine) == nil }), &move
+		}
+		if len(p.Machines) == 0 {
+			p.Move, p.Strays, p.Unplugged = nil, nil, nil
 		}
 	}
 }

@@ -12,6 +12,8 @@ import (
 type sighted struct {
 	inventory.Domain
 	pod Pod
+	// diskless is set if its disk is not in its host's pool.
+	diskless bool
 }
 
 func (s sighted) machine() *Machine { return &s.pod.Machines[0] }
@@ -51,7 +53,8 @@ func (c copies) supersedes(host, other string) bool {
 	return !slices.ContainsFunc(c[other], func(old sighted) bool {
 		neverRan := old.pod.Move != nil && old.Power == inventory.Paused
 		return !slices.ContainsFunc(c[host], func(s sighted) bool {
-			oneStore := s.machine().Disk == old.machine().Disk && s.Stamp.Revision > old.Stamp.Revision
+			// On one store a disk is handed on, and may then have been replaced and destroyed.
+			oneStore := (s.machine().Disk == old.machine().Disk || old.diskless && !s.diskless) && s.Stamp.Revision > old.Stamp.Revision
 			return s.UUID == old.UUID && (neverRan || oneStore || slices.ContainsFunc(s.machine().Left, func(r Remnant) bool { return r.Disk == old.machine().Disk }))
 		})
 	})

@@ -122,7 +122,7 @@ func (pl *planner) tidyRemnants(t *Task, m *Machine) {
 		}
 		switch h, forget := pl.hosts[r.Host], asked(WishForget, r.Snapshot); {
 		case !m.Purging && (!r.Trashed() || asked(WishPurgeDisk, r.ID).ID == 0):
-			if !r.Trashed() && !forget.At.Before(r.Retired) {
+			if !r.Trashed() && !forget.At.Before(r.Retired) && !pl.countermanded(p, forget) {
 				r.Discarded, r.Retired = WishForget, forget.At
 				m.forget(r.ID)
 				m.leave(r)

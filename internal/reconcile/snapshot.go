@@ -42,11 +42,19 @@ func (m *Machine) Snapshot(name string) []Remnant {
 func (pl *planner) snapshot(t *Task, m *Machine) {
 	p := &t.Pod
 	wish := pl.intents.oldest(p.Target(), func(i Intent) bool {
-		return i.Wish == WishSnapshot && !i.Settled && !slices.ContainsFunc(p.Machines, func(m Machine) bool { return len(m.Snapshot(i.Name)) > 0 })
+		return i.Wish == WishSnapshot && !i.Settled && !pl.countermanded(p, i) && !slices.ContainsFunc(p.Machines, func(m Machine) bool { return len(m.Snapshot(i.Name)) > 0 })
 	})
 	if wish.ID != 0 && m.Live() && m.Built {
 		pl.copy(t, m, wish, onHosts(m.Present(p.Host, pl.Now)), func(r *Remnant) { r.Snapshot = wish.Name })
 	}
+}
+
+// countermanded is whether a request to take or delete a snapshot has been followed by the opposite. Both
+// stand for as long as anything else about the pod is held, and would undo each other without end.
+func (v *view) countermanded(p *Pod, i Intent) bool {
+	return v.intents.latest(p.Target(), func(o Intent) bool {
+		return (o.Wish == WishSnapshot || o.Wish == WishForget) && o.Wish != i.Wish && o.Name == i.Name
+	}).ID > i.ID
 }
 
 // fetchSnapshots brings one of the snapshots that a move has left on another host.

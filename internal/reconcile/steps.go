@@ -80,6 +80,15 @@ func (pl *planner) provide(t *Task, m *Machine) bool {
 // nowhereElse is whether every host has shown that it lacks a domain that has
 // vanished. If this ledger is an old backup, the machine may have moved there since.
 func (pl *planner) nowhereElse(p *Pod, m *Machine) bool {
+	for _, o := range pl.unknownDisks() {
+		if o.follows(m) {
+			pl.hold(Hold{
+				Target: p.TargetOf(m), Host: o.Host, Reason: "its domain is gone, and disk " + o.Volume + " may have later work than " + m.Disk,
+				Remedy: "keep that file somewhere outside the pool, and the machine carries on from the earlier disk",
+			})
+			return false
+		}
+	}
 	sure := true
 	for _, spec := range pl.Site.Hosts {
 		if h := pl.hosts[spec.Name]; h.doubt != nil && h.dead.Wish == "" {

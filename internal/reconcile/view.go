@@ -3,6 +3,7 @@ package reconcile
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"vclab/internal/lab"
@@ -25,11 +26,12 @@ type view struct {
 	// swapping has what must become of machines, by id, before their disks can be swapped.
 	swapping map[string]desire
 	// These are made on first use.
-	promised   *placement.Cluster
-	peak       *schedule
-	clearances map[string]time.Duration
-	cycles     map[string]*cycle
-	zone       *time.Location
+	unknownDisks func() []Orphan
+	promised     *placement.Cluster
+	peak         *schedule
+	clearances   map[string]time.Duration
+	cycles       map[string]*cycle
+	zone         *time.Location
 	// fleet is a hash of the hosts' URIs.
 	fleet string
 	// trusted counts the hosts that are not in doubt.
@@ -44,6 +46,8 @@ type view struct {
 	rival *Hold
 	// outdated is set if a host has machines that the ledger lacks: nothing may be created.
 	outdated *Hold
+	// behind is set if a stamp proves that the ledger is old, and probation if it may be: nothing may be done.
+	behind, probation bool
 }
 
 type hostView struct {
@@ -69,6 +73,7 @@ func newView(in Input) *view {
 		labs: map[string]*Lab{}, pods: make(map[Target]*Pod, len(in.Pods)), hosts: map[string]*hostView{},
 		known: make(map[string]*Pod, len(in.Pods)), twins: map[string]string{}, overtaken: map[string]bool{},
 	}
+	v.unknownDisks = sync.OnceValue(func() []Orphan { return findOrphans(v.Input, v.Pods, isDisk) })
 	for i := range in.Labs {
 		v.labs[in.Labs[i].Name] = &in.Labs[i]
 	}
@@ -120,6 +125,7 @@ func newView(in Input) *view {
 			}
 		}
 	}
+	v.vet()
 	return v
 }
 
@@ -152,7 +158,7 @@ func (v *view) weigh(h *hostView, seen inventory.Host, daemons map[string]string
 		case d.Of(v.site) && d.Stamp.Check() != nil:
 			v.noteNewer(h.Name, d)
 		case p == nil && d.Of(v.site):
-			v.noteOutdated(h.Name, d.Name+" is this site's, but the state file does not know it")
+			v.noteOutdated(h.Name, "domain "+d.Name+" is this site's, but the state file does not know it")
 		}
 	}
 	for _, d := range v.Surveys[h.Name].Domains {
@@ -160,16 +166,20 @@ func (v *view) weigh(h *hostView, seen inventory.Host, daemons map[string]string
 		if d.Of(v.site) && d.Stamp.Check() != nil {
 			v.noteNewer(h.Name, d)
 		} else if p != nil && !v.Busy[p.ID] && d.Of(v.site) && slices.ContainsFunc(p.Machines, func(m Machine) bool { return m.UUID == d.UUID && m.Revision < d.Stamp.Revision }) {
-			v.overtaken[p.ID] = true
-			v.noteOutdated(h.Name, d.Name+" has changed since the state file was written")
+			v.overtaken[p.ID], v.behind = true, true
+			v.noteOutdated(h.Name, "domain "+d.Name+" has changed since the state file was written")
 		}
 	}
 }
 
-func (v *view) noteOutdated(host, domain string) {
+func (v *view) noteOutdated(host, sign string) {
+	effect := "nothing will be created"
+	if v.Unproven || v.behind {
+		effect = nothingChanges
+	}
 	if v.outdated == nil {
 		v.outdated = &Hold{
-			Host: host, Reason: "domain " + domain + "; nothing will be created",
+			Host: host, Reason: sign + "; " + effect,
 			Remedy: "put the latest state folder back, or bring this one up to date with vclab recover",
 		}
 	}
@@ -194,7 +204,7 @@ func (v *view) findRival(host string, pool inventory.Pool) {
 	if v.rival == nil && slices.ContainsFunc(pool.Prefixed(prefix), func(vol inventory.Volume) bool { return vol.Name != prefix+v.Controller }) {
 		v.rival = &Hold{
 			Host:   host,
-			Reason: fmt.Sprintf("site %q is run from another state folder, or this one was lost; nothing will be changed", v.site),
+			Reason: fmt.Sprintf("site %q is run from another state folder, or this one was lost; %s", v.site, nothingChanges),
 			Remedy: "run vclab where that folder is, or take the site over with vclab recover; to set up a separate site, give this lab.toml another site name",
 		}
 	}

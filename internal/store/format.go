@@ -80,6 +80,9 @@ func (s *Store) migrate() error {
 	if _, err := s.db.Exec("UPDATE controller SET secret = ? WHERE secret = ''", rand.Text()); err != nil {
 		return err
 	}
+	if _, err := s.db.Exec("UPDATE controller SET file = ? WHERE file = ''", s.identity); err != nil {
+		return err
+	}
 	_, err = s.db.Exec(fmt.Sprintf("%s = %d", askFormat, Format()))
 	return err
 }

@@ -73,7 +73,7 @@ func (s *Store) Glimpse() (reconcile.Records, error) {
 	var r reconcile.Records
 	err := s.read(func(tx *sql.Tx) error {
 		var site []byte
-		if err := tx.QueryRow("SELECT id, secret, site FROM controller").Scan(&r.Controller, &r.Secret, &site); err != nil {
+		if err := tx.QueryRow("SELECT id, secret, site, file != ? FROM controller", s.identity).Scan(&r.Controller, &r.Secret, &site, &r.Unproven); err != nil {
 			return err
 		}
 		var errs [6]error

@@ -22,7 +22,9 @@ import (
 type Store struct {
 	db   *sql.DB
 	path string
-	pods *atomic.Pointer[decoded]
+	// identity is that of the file at path.
+	identity string
+	pods     *atomic.Pointer[decoded]
 
 	// committing is full while somebody is writing entries.
 	committing chan struct{}
@@ -76,7 +78,7 @@ func open(path string) (*Store, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	s := &Store{db: db, path: path, pods: &atomic.Pointer[decoded]{}, committing: make(chan struct{}, 1)}
+	s := &Store{db: db, path: path, identity: identify(path), pods: &atomic.Pointer[decoded]{}, committing: make(chan struct{}, 1)}
 	s.pods.Store(&decoded{})
 	if err := s.migrate(); err != nil {
 		return nil, errors.Join(s.wrap("open", err), db.Close())

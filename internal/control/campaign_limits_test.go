@@ -1,0 +1,56 @@
+package control_test
+
+import (
+	"slices"
+	"strings"
+
+	"vclab/hypervisor/hypervisortest"
+	"vclab/internal/reconcile"
+)
+
+// These keep out of a term the histories in which no controller could know better. docs/fault-tests.md states them.
+
+// blind is whether the state file lacks some domain where it is, and silence could hide that from vclab.
+func (c *campaign) blind() bool {
+	unmarked := func(host string) bool {
+		return !slices.ContainsFunc(c.hosts[host].Volumes(), func(v hypervisortest.Volume) bool {
+			id, marker := strings.CutPrefix(v.Name, reconcile.Marker("default", ""))
+			return marker && id != c.ledger.Controller
+		})
+	}
+	if !slices.ContainsFunc(c.names, unmarked) || c.ledger.Unproven && !slices.ContainsFunc(c.names, c.declaredDead) {
+		return false
+	}
+	return slices.ContainsFunc(c.domains(""), func(d placed) bool {
+		return !slices.ContainsFunc(c.ledger.Pods, func(p reconcile.Pod) bool {
+			return p.Host == d.on && p.Move == nil && slices.ContainsFunc(p.Machines, func(m reconcile.Machine) bool { return m.UUID == d.UUID })
+		})
+	})
+}
+
+// misleads is whether old records, with the domains but for one, would be wrong with nothing to show it: about which
+// disk a machine last ran on, or about room that has since been promised to another.
+func (c *campaign) misleads(old []reconcile.Pod, without string) bool {
+	latest := map[string]placed{}
+	for _, d := range c.domains("") {
+		if other, twice := latest[d.UUID]; d.UUID != without && (!twice || other.Stamp.Revision < d.Stamp.Revision) {
+			latest[d.UUID] = d
+		}
+	}
+	var believed []reconcile.Pod
+	for _, d := range latest {
+		believed = append(believed, reconcile.Pod{Lab: d.target.Lab, Host: d.on, Machines: c.stamped(d.Domain.Domain).Machines})
+	}
+	for _, p := range old {
+		for _, m := range p.Machines {
+			if _, defined := latest[m.UUID]; defined {
+				continue
+			}
+			if g := c.guests[m.UUID]; g != nil && slices.ContainsFunc(m.Left, func(r reconcile.Remnant) bool { return slices.Contains(g.volumes, r.Disk) }) {
+				return true
+			}
+			believed = append(believed, reconcile.Pod{Lab: p.Lab, Host: p.Host, Machines: []reconcile.Machine{m}})
+		}
+	}
+	return len(c.overpromised(believed, c.promisedLabs())) > 0
+}
