@@ -5,6 +5,7 @@ package portal
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -85,6 +86,21 @@ func (k *knowledge) input(now time.Time) reconcile.Input {
 		in.See(seen)
 	}
 	return in
+}
+
+// acquainted is whether a host's survey still has its domains. One that another vclab has moved or purged would count as a stranger's.
+func (k knowledge) acquainted(host string) bool {
+	survey, seen := k.surveys[host], k.seen[host]
+	return survey.Facts != nil && (!seen.Answered || slices.Equal(uuids(survey), uuids(seen)))
+}
+
+func uuids(h inventory.Host) []string {
+	ids := make([]string, len(h.Domains))
+	for i, d := range h.Domains {
+		ids[i] = d.UUID
+	}
+	slices.Sort(ids)
+	return ids
 }
 
 // Stats say how the portal itself is doing.

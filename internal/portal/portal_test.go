@@ -304,3 +304,19 @@ func TestBrokenFileAndSilentHostAreShownAndChangeNothing(t *testing.T) {
 		s.expect("s1", reconcile.StateReady)
 	})
 }
+
+func TestDomainThatLeavesAHostIsNoLongerCountedThoughTheHostIsNotDueForASurvey(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		bed := portaltest.New(t, 1, 4*inventory.GiB, class("a", onRequest))
+		bed.Hosts["h1"].AddDomain(inventory.Domain{Name: "other", UUID: "other", Power: inventory.Running, CPUs: 1, Memory: inventory.GiB})
+		s := site{bed.Start(), t}
+		s.pass(5 * time.Second)
+		before := s.Board().Hosts[0].Promised.Memory
+		s.Hosts["h1"].RemoveDomain("other")
+		s.pass(10 * time.Second)
+		if after := s.Board().Hosts[0].Promised.Memory; before-after != inventory.GiB {
+			t.Errorf("the host had promised %s, and now %s", before, after)
+		}
+	})
+}

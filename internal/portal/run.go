@@ -32,7 +32,7 @@ func (p *Portal) reconcile(ctx context.Context) {
 	hosts := &kept{portal: p}
 	defer hosts.close()
 	c.Dial, c.Unattended, c.Stay, c.Planned = hosts.get, true, runEvery, p.planned
-	c.Acquainted = func(host string) bool { return p.knowledge().surveys[host].Facts != nil }
+	c.Acquainted = func(host string) bool { return p.knowledge().acquainted(host) }
 	c.Report = func(control.Progress) { p.count(func(s *Stats) { s.Beat = c.Now() }) }
 	for regular := c.Now(); ; {
 		if c.Prompted = c.Now().Before(regular); !c.Prompted {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -78,6 +79,19 @@ func (s *simulation) apply(intents ...reconcile.Intent) error {
 	return err
 }
 
+// move sends a pod to the first host that does not have it.
+func (s *simulation) move(seat reconcile.Target) error {
+	records, err := s.Store.Records()
+	if err != nil {
+		return err
+	}
+	to := hostName(0)
+	if slices.ContainsFunc(records.Pods, func(p reconcile.Pod) bool { return p.Target() == seat && p.Host == to }) {
+		to = hostName(1)
+	}
+	return s.apply(reconcile.Intent{Wish: reconcile.WishMove, Target: seat, Host: to})
+}
+
 // timeWork times what the test driver cannot do, since it cannot run the guests that vclab defines.
 func (s *simulation) timeWork(t *column) error {
 	class, seat := reconcile.Target{Lab: labName(s.timetabled())}, s.seat(s.timetabled(), 1)
@@ -87,6 +101,9 @@ func (s *simulation) timeWork(t *column) error {
 			i.For = time.Hour
 		}
 		return func() error { return s.apply(i) }
+	}
+	named := func(w reconcile.Wish) func() error {
+		return func() error { return s.apply(reconcile.Intent{Wish: w, Target: seat, Name: "a"}) }
 	}
 	ofHost := func(w reconcile.Wish) func() error {
 		return func() error { return s.apply(reconcile.Intent{Wish: w, Host: hostName(0)}) }
@@ -116,7 +133,11 @@ func (s *simulation) timeWork(t *column) error {
 		{"start LAB", wish(reconcile.WishStart, class)},
 		{"stop LAB --save", wish(reconcile.WishSave, class)},
 		{"reset LAB", wish(reconcile.WishReset, class)},
-		{"snapshot create SEAT", func() error { return s.apply(reconcile.Intent{Wish: reconcile.WishSnapshot, Target: seat, Name: "a"}) }},
+		{"trash restore SEAT", wish(reconcile.WishUndo, seat)},
+		{"snapshot create SEAT", named(reconcile.WishSnapshot)},
+		{"snapshot restore SEAT", named(reconcile.WishRevert)},
+		{"snapshot delete SEAT", named(reconcile.WishForget)},
+		{"move SEAT", func() error { return s.move(seat) }},
 		{"host drain", ofHost(reconcile.WishDrain)},
 		{"host restore", ofHost(reconcile.WishReturn)},
 	} {

@@ -11,18 +11,18 @@ type Timing struct {
 	Took  time.Duration
 }
 
-// SEAT stands for the API's path to a student's seat, and LAB for the name of their lab.
+// SEAT stands for the API's path to a student's seat, PAGE for that of its page, and LAB for the name of their lab.
 var (
-	studentRoutes = []string{"/", "/api/me", "SEAT", "SEAT/events"}
+	studentRoutes = []string{"/", "PAGE", "PAGE/machines/main/screen", "PAGE/machines/main/serial", "/api/me", "SEAT", "SEAT/events"}
 	adminRoutes   = []string{
-		"/labs/LAB", "/admin", "/admin/reports", "/api/labs/LAB", "/api/labs/LAB/events", "/api/admin/hosts", "/api/admin/problems",
+		"/labs", "/labs/LAB", "/admin", "/admin/reports", "/api/labs/LAB", "/api/labs/LAB/events", "/api/admin/hosts", "/api/admin/problems",
 		"/api/admin/queue", "/api/admin/week", "/api/admin/report", "/metrics", "/healthz", "/openapi.json",
 	}
 )
 
 // TimeRoutes times each page and each read of the API, and then a booking by each of the bookers.
 func TimeRoutes(student, admin *Browser, bookers []*Browser) (timings []Timing, err error) {
-	names := strings.NewReplacer("SEAT", student.Path, "LAB", student.lab)
+	names := strings.NewReplacer("SEAT", student.Path, "PAGE", strings.TrimPrefix(student.Path, "/api"), "LAB", student.lab)
 	for i, route := range append(studentRoutes, adminRoutes...) {
 		who, times := student, Samples{}
 		if i >= len(studentRoutes) {
