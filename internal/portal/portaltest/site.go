@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +20,7 @@ import (
 	"vclab/internal/image"
 	"vclab/internal/lab"
 	"vclab/internal/portal"
+	"vclab/internal/reconcile"
 	"vclab/internal/store"
 	"vclab/inventory"
 	"vclab/placement"
@@ -85,7 +87,12 @@ func (s *Site) Start() *Site {
 		st.Close()
 	})
 	s.t.Cleanup(s.stop)
-	s.Await("the first run", func(b *portal.Board) bool { return !b.Week.From.IsZero() })
+	s.Await("the first run", func(b *portal.Board) bool {
+		// A look from before the run has not seen the pool's marker, and leaves the host's pods unknown.
+		return !b.Week.From.IsZero() && !slices.ContainsFunc(b.Labs, func(l *portal.Lab) bool {
+			return slices.ContainsFunc(l.Pods, func(p *portal.Pod) bool { return p.State == reconcile.StateUnknown })
+		})
+	})
 	return s
 }
 

@@ -95,7 +95,7 @@ func (c *campus) measure(sim *simulation) (err error) {
 	if *hold {
 		steps = append(steps, c.wait)
 	} else {
-		steps = append(steps, func() error { return c.timeVerbs(*rounds) }, c.timePages, func() error { return c.time(1, changes...) })
+		steps = append(steps, func() error { return c.timeVerbs(*rounds) }, c.timePages, func() error { return c.time(1, timedOnce...) })
 	}
 	for _, step := range steps {
 		if err == nil {

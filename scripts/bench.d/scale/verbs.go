@@ -38,12 +38,12 @@ var (
 	headline = []verb{{line: "status", says: " machines ready."}, {line: "apply", says: "Nothing to do."}}
 	reads    = []verb{
 		{line: "status --json"}, {line: "status SEAT"}, {line: "validate"}, {line: "plan", says: "Nothing to do."}, {line: "inventory", exit: 3},
-		{line: "doctor", exit: 3}, {line: "explain SEAT"}, {line: "capacity"}, {line: "queue"}, {line: "events"}, {line: "events SEAT"},
+		{line: "doctor", exit: 3}, {line: "explain SEAT"}, {line: "capacity CLASS"}, {line: "queue"}, {line: "events"}, {line: "events SEAT"},
 		{line: "events --since 1d"}, {line: "report"}, {line: "report CLASS"}, {line: "report --since 365d"}, {line: "access LAB"}, {line: "access --list"}, {line: "trash list"},
 		{line: "snapshot list"}, {line: "image list"}, {line: "purge --dry-run"}, {line: "rebalance --dry-run"}, {line: "recover --dry-run"},
 	}
-	changes = []verb{
-		{line: "access LAB --links"}, {line: "pause"}, {line: "resume"}, {line: "stop SEAT --save", says: "1 saved"}, {line: "stop LAB --save", says: " saved"},
+	timedOnce = []verb{
+		{line: "capacity"}, {line: "access LAB --links"}, {line: "pause"}, {line: "resume"}, {line: "stop SEAT --save", says: "1 saved"}, {line: "stop LAB --save", says: " saved"},
 	}
 )
 
