@@ -72,12 +72,11 @@ func (b *boot) Go(ctx context.Context) error {
 	return b.host.await(ctx, func(c *conn) error {
 		s, err := c.status(b.domain)
 		// A start whose caller died may still be under way. Resuming waits for it.
-		starting := s.is(libvirt.DomainPaused) && s.reason == int32(libvirt.DomainPausedStartingUp)
-		if err != nil || !s.suspended() && !starting {
+		if err != nil || !s.suspended() && !s.starting() {
 			return err
 		}
-		if err = c.DomainResume(b.domain); starting {
-			return ignore(err, libvirt.ErrOperationInvalid)
+		if err = c.DomainResume(b.domain); s.starting() {
+			return c.explainStuck(b.domain, ignore(err, libvirt.ErrOperationInvalid))
 		}
 		return err
 	})

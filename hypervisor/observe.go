@@ -212,6 +212,10 @@ func (s status) stoppedBySave() bool {
 	return s.off() && s.reason == int32(libvirt.DomainShutoffSaved)
 }
 
+func (s status) starting() bool {
+	return s.is(libvirt.DomainPaused) && s.reason == int32(libvirt.DomainPausedStartingUp)
+}
+
 func (s status) suspended() bool {
 	return s.is(libvirt.DomainPaused) && s.reason == int32(libvirt.DomainPausedUser)
 }

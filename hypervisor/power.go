@@ -8,6 +8,17 @@ import (
 	"github.com/digitalocean/go-libvirt"
 )
 
+// explainStuck serves a daemon that died after it had noted a start, and before it had a QEMU.
+// The next one holds the domain's lock for ever, against every call and through restarts.
+func (c *conn) explainStuck(d libvirt.Domain, err error) error {
+	if is(err, libvirt.ErrOperationTimeout) {
+		if s, unknown := c.status(d); unknown == nil && s.starting() {
+			return fmt.Errorf("%w: if /run/libvirt/qemu/%s.xml on the host has pid='0', remove that file and restart libvirt", ErrStuck, d.Name)
+		}
+	}
+	return err
+}
+
 // Resume runs a saved or paused domain, and returns its inventory.Domain.Run.
 // It never boots one afresh.
 func (h *Host) Resume(ctx context.Context, uuid string) (int32, error) {

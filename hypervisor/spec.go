@@ -20,6 +20,8 @@ var (
 	ErrNotOurs = errors.New("not made by this site")
 	// ErrNoDomain means that the host has no domain of that UUID.
 	ErrNoDomain = errors.New("no such domain")
+	// ErrStuck means that the daemon takes no call on a domain, because its start does not end.
+	ErrStuck = errors.New("libvirt is stuck in its start")
 	// ErrUnsupported means that the host's driver lacks the call.
 	ErrUnsupported = errors.New("not supported by this host")
 	// ErrConsoleBusy means that somebody else has the console open.

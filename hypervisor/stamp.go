@@ -148,7 +148,7 @@ func (h *Host) change(ctx context.Context, id string, op func(*conn, libvirt.Dom
 		if err != nil {
 			return err
 		}
-		return op(c, d)
+		return c.explainStuck(d, op(c, d))
 	})
 }
 

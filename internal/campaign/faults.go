@@ -3,6 +3,7 @@ package campaign
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -30,7 +31,7 @@ type fault struct {
 var faults = []fault{
 	{name: "kill-vclab", strike: killVerb},
 	{name: "kill-serve", before: startServe, strike: killServe},
-	{name: "kill-daemon", strike: onHost("kill"), mend: onHost("restart"), passing: true},
+	{name: "kill-daemon", strike: onHost("kill"), mend: restartDaemon, passing: true},
 	{name: "freeze-daemon", strike: onHost("freeze"), mend: onHost("thaw"), passing: true},
 	{name: "partition-host", strike: onHost("partition"), mend: onHost("heal"), passing: true},
 	{name: "cut-link", strike: onHost("cut"), mend: onHost("heal"), passing: true},
@@ -78,6 +79,19 @@ func killServe(_ *Campaign, b *blow) error {
 
 func onHost(command string) func(*Campaign, *blow) error {
 	return func(c *Campaign, b *blow) error { return c.do(command, b.host) }
+}
+
+// restartDaemon first removes libvirt's note of any start that had no QEMU yet, which no call can undo.
+func restartDaemon(c *Campaign, b *blow) error {
+	notes, err := filepath.Glob(c.bed.HostFile(b.host, "run/libvirt/qemu/*.xml"))
+	for _, note := range notes {
+		text, unread := os.ReadFile(note)
+		if err = errors.Join(err, unread); strings.Contains(string(text), "reason='starting up' pid='0'") {
+			c.summary.Unstuck++
+			err = errors.Join(err, os.Remove(note))
+		}
+	}
+	return errors.Join(err, c.do("restart", b.host))
 }
 
 func (c *Campaign) hostDisk(host int) string { return c.path("disks/" + hostName(host)) }

@@ -14,6 +14,8 @@ type Summary struct {
 	Records int
 	// Unpaused counts the machines that had to be started by hand, and SetAside the volumes that recover found without a domain.
 	Unpaused, SetAside int
+	// Unstuck counts the starts that a killed daemon left for a person to clear.
+	Unstuck int
 }
 
 // Tally is for one kind of fault. MidWork counts those that struck while the day's command was running.
@@ -53,5 +55,6 @@ func (s Summary) Print(out io.Writer) {
 	}
 	row("all", all)
 	w.Flush()
-	fmt.Fprintf(out, "Records acknowledged: %d. Paused machines started by hand: %d. Volumes removed after recover: %d.\n", s.Records, s.Unpaused, s.SetAside)
+	fmt.Fprintf(out, "Records acknowledged: %d. Paused machines started by hand: %d. Volumes removed after recover: %d. Stuck starts cleared: %d.\n",
+		s.Records, s.Unpaused, s.SetAside, s.Unstuck)
 }

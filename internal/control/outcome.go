@@ -142,7 +142,7 @@ func (r *run) holds() (holds []reconcile.Hold) {
 			h.Reason, h.Remedy = t.err.Error(), "put that right, then apply again"
 		}
 		var failed *stepError
-		if errors.As(t.err, &failed) && failed.step.Action == reconcile.Resume && !errors.Is(t.err, hypervisor.ErrSilent) {
+		if errors.As(t.err, &failed) && failed.step.Action == reconcile.Resume && !errors.Is(t.err, hypervisor.ErrSilent) && !errors.Is(t.err, hypervisor.ErrStuck) {
 			h.Remedy += "; or give up its saved memory with vclab start --cold"
 		}
 		holds = append(holds, h)
