@@ -3,6 +3,7 @@ package control_test
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -357,5 +358,79 @@ func TestDeletedSnapshotIsNotTakenAgainWhileItsPodIsHeld(t *testing.T) {
 		if p := w.records().Pods[0]; len(p.Snapshots()) > 0 || len(p.Machines[0].Left) != 1 {
 			w.Fatalf("its earlier disks are %+v", p.Machines[0].Left)
 		}
+	})
+}
+
+func TestDiskThatABackupSawBegunSurvivesAMove(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		other := class("b", "1GiB", "1")
+		w.labs(class("a", "1GiB", "1") + other)
+		w.onCall("CreateDisk", func() error { return errors.New("injected") })
+		w.apply()
+		swap := w.backUp()
+		w.fail = nil
+		w.settle()
+		w.scribble()
+		d := w.domain("a/1")
+		d.host.RemoveDomain(d.UUID)
+		w.labs(other)
+		swap()
+		w.held("nothing will be changed")
+		w.mustRecover()
+		w.move("a/1", otherThan(d.on))
+		w.settle()
+		if v, _ := d.host.Volume(d.Machine.Disk.Volume); string(v.Data) != d.UUID {
+			w.Fatalf("its disk is %+v", v)
+		}
+	})
+}
+
+func TestEarlierDiskIsPurgedOnlyAfterTheOldCopyThatNamesIt(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.labs(class("a", "1GiB", "1"))
+		w.settle()
+		w.onCall("Undefine", func() error { return errors.New("injected") })
+		w.move("a/1", "h2")
+		w.apply()
+		w.swap(reconcile.WishPurgeDisk, "a/1/main", w.records().Pods[0].Machines[0].Left[0].ID)
+		w.apply()
+		w.fail = nil
+		w.loseLedger()
+		w.settle()
+		w.expect("a", 1, inventory.Running)
+	})
+}
+
+func TestRecoverListsTheDiskThatALoanInheritedFromALostMachine(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.bringUp(inventory.Running)
+		earlier := w.domain("a/1/y")
+		w.move("a/1", "h2")
+		w.settle()
+		lost := w.domain("a/1/y")
+		w.declareDead("h2")
+		w.settle()
+		lost.host.RemoveDomain(lost.UUID)
+		lost.host.SetSilent(false)
+		w.must(os.RemoveAll(w.stateDir()))
+		r, err := w.recover()
+		if w.must(err); !slices.Contains(r.Orphans, reconcile.Orphan{Host: "h1", Volume: earlier.Machine.Disk.Volume}) {
+			w.Fatalf("it lists only %v", r.Orphans)
+		}
+	})
+}
+
+func TestRescueOfARetiredPodNeedsRoomForItsMemory(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.share()
+		other := class("b", "512MiB", "1")
+		w.labs(class("a", "4GiB", "1") + other)
+		w.settle()
+		w.labs(other)
+		w.settle()
+		w.header = strings.ReplaceAll(w.header, "reserve =", "capacity = { disk = \"3GiB\" }\nreserve =")
+		w.labs(other)
+		w.declareDead(w.domain("a/1").on)
+		w.held("no other host of their store can take it")
 	})
 }

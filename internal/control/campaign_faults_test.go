@@ -302,7 +302,7 @@ func (c *campaign) spoil() bool {
 }
 
 func (c *campaign) loseState(f fault) bool {
-	if f == stateDeleted && c.misleads(nil, "") || f != stateDeleted && (c.backup == nil || c.misleads(c.backedUp, "")) {
+	if c.halfDefined() || f == stateDeleted && c.misleads(nil, "") || f != stateDeleted && (c.backup == nil || c.misleads(c.backedUp, "")) {
 		return false
 	}
 	c.must(c.state.Close())

@@ -54,3 +54,14 @@ func (c *campaign) misleads(old []reconcile.Pod, without string) bool {
 	}
 	return len(c.overpromised(believed, c.promisedLabs())) > 0
 }
+
+// halfDefined is whether a move is under way with a machine that was never defined on the host that it leaves.
+func (c *campaign) halfDefined() bool {
+	return slices.ContainsFunc(c.ledger.Pods, func(p reconcile.Pod) bool {
+		return p.Move != nil && slices.ContainsFunc(p.Move.Cargo, func(cargo reconcile.Cargo) bool {
+			uuid := p.ByID(cargo.Machine).UUID
+			_, defined := c.hosts[p.Move.From].Domain(uuid)
+			return !defined && !c.unstamped[uuid]
+		})
+	})
+}

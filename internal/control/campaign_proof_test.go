@@ -28,7 +28,7 @@ var sabotages = map[string]struct {
 	"ResetUnasked": {func(c *campaign, d placed) {
 		c.smuggle(reconcile.Intent{Wish: reconcile.WishReset, Target: d.target})
 	}, `1: .* finds ""`},
-	"SecondCopyRuns": {func(c *campaign, d placed) { c.hosts[c.otherThan(d.on)].AddDomain(d.Domain.Domain) }, "2: .* runs on both"},
+	"SecondCopyRuns": {func(c *campaign, d placed) { c.hosts[otherThan(d.on)].AddDomain(d.Domain.Domain) }, "2: .* runs on both"},
 	"BlankTwin": {func(_ *campaign, d placed) {
 		twin := d.Domain.Domain
 		twin.Name, twin.UUID, twin.Stamp.UUID, twin.Power = "twin", "twin", "twin", inventory.Off
@@ -46,11 +46,11 @@ var sabotages = map[string]struct {
 		c.must(d.host.Connect(c.Context(), []hypervisor.NIC{nic}))
 	}, "7: .* may reach its host"},
 	"MovedUnasked": {func(c *campaign, d placed) {
-		c.smuggle(reconcile.Intent{Wish: reconcile.WishMove, Target: c.target("a/s1"), Host: c.otherThan(d.on)})
+		c.smuggle(reconcile.Intent{Wish: reconcile.WishMove, Target: c.target("a/s1"), Host: otherThan(d.on)})
 	}, "8: .* unasked"},
 }
 
-func (c *campaign) otherThan(host string) string {
+func otherThan(host string) string {
 	return map[bool]string{true: "h2", false: "h1"}[host == "h1"]
 }
 

@@ -243,7 +243,7 @@ func (pl *planner) passage(p *Pod) placement.Pod {
 	// Its snapshots follow it.
 	request.Demand.Disk += pl.keepsakes(p, p.Host, func(r Remnant) bool { return !r.Trashed() })
 	if len(pl.sharers(pl.hosts[p.Host])) == len(pl.Site.Hosts)-1 {
-		request = withoutStorage(request)
+		request = withoutStorage(p, request)
 	}
 	request.Barred = pl.bars(p)
 	// Even saved memory has to be loaded to be sent.

@@ -36,8 +36,14 @@ const nothingChanges = "nothing will be changed"
 // findNews looks for the signs of age that would have other causes in a ledger that is trusted.
 func (v *view) findNews() {
 	for i := range v.Pods {
-		if host, doubled := v.twins[v.Pods[i].ID]; doubled {
-			v.noteOutdated(host, v.Pods[i].Target().String()+" has a domain here that the state file does not know")
+		p := &v.Pods[i]
+		if host, doubled := v.twins[p.ID]; doubled {
+			v.noteOutdated(host, p.Target().String()+" has a domain here that the state file does not know")
+		}
+		for _, m := range p.Machines {
+			if m.adopt(v.hosts[p.Host].pool) {
+				v.noteOutdated(p.Host, "the state file does not know that "+p.TargetOf(&m).String()+" has its disks")
+			}
 		}
 	}
 	if orphans := v.unknownDisks(); len(orphans) > 0 {

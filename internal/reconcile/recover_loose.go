@@ -4,19 +4,39 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"vclab/inventory"
 )
 
-// spareCopies forgets the scrap of a machine that has no domain. If the ledger is a backup, a copy
-// that it saw begun may since have become a snapshot or the machine's disk, and no stamp can say so.
+// spareCopies keeps every volume of a machine that has no domain. If the ledger is a backup, a copy that it saw begun
+// may since have become a snapshot, and a disk that it saw begun may have been worked on, and no stamp can say so.
 func spareCopies(in Input, pods map[string]*Pod, changed map[string]bool) {
 	defined := in.defined()
 	for _, p := range pods {
 		for i := range p.Machines {
-			if m := &p.Machines[i]; !defined[m.UUID] && (len(m.Scrap) > 0 || m.Next != nil) {
+			m := &p.Machines[i]
+			if defined[m.UUID] {
+				continue
+			}
+			if len(m.Scrap) > 0 || m.Next != nil {
 				m.Scrap, m.Next, changed[p.ID] = nil, nil, true
 			}
+			changed[p.ID] = m.adopt(in.Surveys[p.Host].Pool) || changed[p.ID]
 		}
 	}
+}
+
+// adopt counts as used those of the machine's disks that exist although it does not know of it. It says whether there were any.
+func (m *Machine) adopt(pool inventory.Pool) (some bool) {
+	if !m.Built && pool.Has(m.Disk) {
+		m.Built, m.Used, some = true, true, true
+	}
+	for _, d := range m.Hardware.Data {
+		if !m.Made(d) && pool.Has(d.Volume) {
+			m.DataBuilt, some = append(slices.Clip(m.DataBuilt), d.Name), true
+		}
+	}
+	return some
 }
 
 // defined returns the UUIDs of the domains on all the hosts.
@@ -68,6 +88,11 @@ func bequeath(in Input, pods map[string]*Pod, changed map[string]bool) {
 			for _, r := range loan.Machines[i].Left {
 				p, m := ownerOf(pods, r.Disk)
 				known := func(o Remnant) bool { return o.Disk == r.Disk }
+				if p != nil && p != loan && m == nil {
+					// Its machine is lost, so it is listed with that machine's other disks.
+					loan.Machines[i].forget(r.ID)
+					changed[loan.ID] = true
+				}
 				if m != nil && p != loan && in.Surveys[r.Host].Pool.Has(r.Disk) && !slices.Contains(m.Disks(), r.Disk) && !slices.ContainsFunc(m.Left, known) {
 					m.leave(r)
 					changed[p.ID] = true

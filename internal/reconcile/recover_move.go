@@ -54,7 +54,7 @@ func (c copies) supersedes(host, other string) bool {
 		neverRan := old.pod.Move != nil && old.Power == inventory.Paused
 		return !slices.ContainsFunc(c[host], func(s sighted) bool {
 			// On one store a disk is handed on, and may then have been replaced and destroyed.
-			oneStore := (s.machine().Disk == old.machine().Disk || old.diskless && !s.diskless) && s.Stamp.Revision > old.Stamp.Revision
+			oneStore := (s.machine().Disk == old.machine().Disk || old.diskless) && s.Stamp.Revision > old.Stamp.Revision
 			return s.UUID == old.UUID && (neverRan || oneStore || slices.ContainsFunc(s.machine().Left, func(r Remnant) bool { return r.Disk == old.machine().Disk }))
 		})
 	})

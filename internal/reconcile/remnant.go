@@ -135,6 +135,9 @@ func (pl *planner) tidyRemnants(t *Task, m *Machine) {
 		case m.Purging && !m.owns(r):
 			// It stays in the record of the seat's own pod.
 			m.forget(r.ID)
+		case slices.ContainsFunc(p.Strays, func(s Stray) bool { return s.Host == r.Host && slices.Contains(s.Domains, m.UUID) }):
+			// Until that old copy is cleared, this disk's place in the stamp tells recover which copy is the later.
+			pl.leaveOpen(p.Target())
 		default:
 			m.forget(r.ID)
 			p.scrap(m, r)

@@ -63,8 +63,11 @@ func (v *view) shared(p *Pod, host string) bool {
 }
 
 // withoutStorage is a pod's request of hosts that have its disks already. Only its saved memory would be new there.
-func withoutStorage(request placement.Pod) placement.Pod {
-	request.Demand.Disk, request.Files = request.Demand.Memory, nil
+func withoutStorage(p *Pod, request placement.Pod) placement.Pod {
+	request.Demand.Disk, request.Files = 0, nil
+	for i := range p.Machines {
+		request.Demand.Disk += p.Machines[i].Hardware.Size.Memory
+	}
 	return request
 }
 
@@ -124,7 +127,7 @@ func (pl *planner) rescue(pods []*Pod) {
 	})
 	leaving, requests := map[string]bool{}, make([]placement.Pod, len(pods))
 	for i, p := range pods {
-		leaving[p.ID], requests[i] = true, withoutStorage(pl.demand(p))
+		leaving[p.ID], requests[i] = true, withoutStorage(p, pl.demand(p))
 		for _, h := range pl.Site.Hosts {
 			switch {
 			case !pl.shared(p, h.Name):
