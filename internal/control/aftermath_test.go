@@ -434,3 +434,23 @@ func TestRescueOfARetiredPodNeedsRoomForItsMemory(t *testing.T) {
 		w.held("no other host of their store can take it")
 	})
 }
+
+func TestRescueInTheMiddleOfAPurgeLeavesNoFilter(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.share()
+		w.bringUp(inventory.Running)
+		w.labs(strings.Replace(pair, "[labs.a.machines.y]\nnetworks = [\"lan\"]\n", "", 1))
+		w.settle()
+		w.onCall("Disconnect", func() error { return errors.New("injected") })
+		w.ask(reconcile.WishPurge, "a/1/y")
+		w.apply()
+		w.fail = nil
+		w.declareDead("h1")
+		w.settle()
+		w.hosts["h1"].SetSilent(false)
+		w.withdraw(reconcile.WishDead)
+		if w.settle(); len(w.hosts["h1"].Filters()) > 0 {
+			w.Fatalf("h1 still has %+v", w.hosts["h1"].Filters())
+		}
+	})
+}

@@ -152,7 +152,7 @@ func (p *Pod) InFlight() Pod {
 
 // Land closes the journal, once the pod is as it should be on its home.
 func (p *Pod) Land() {
-	stray := Stray{Host: p.Away(), NICs: p.NICs(), Shared: p.Move.Shared}
+	stray := Stray{Host: p.Away(), NICs: append(p.NICs(), p.Unplugged...), Shared: p.Move.Shared}
 	for _, c := range p.Move.Cargo {
 		stray.Domains = append(stray.Domains, p.ByID(c.Machine).UUID)
 		stray.Volumes = append(stray.Volumes, p.ByID(c.Machine).copies(c)...)
