@@ -40,6 +40,8 @@ func (j *job) land(ctx context.Context, prompt bool) error {
 	} else {
 		p.Move = nil
 	}
+	// Each machine's stamp is made from all of p, so the new runs go in a copy.
+	landed := p.Clone()
 	err := together(move.Cargo, func(c reconcile.Cargo) error {
 		m := p.ByID(c.Machine)
 		if move.Arrived {
@@ -65,7 +67,7 @@ func (j *job) land(ctx context.Context, prompt bool) error {
 		case err == nil && c.Power == inventory.Saved:
 			return home.Save(ctx, m.UUID)
 		case run != 0 && move.Arrived:
-			m.Boot.Run = run
+			landed.Machine(m.Name).Boot.Run = run
 		}
 		return err
 	})
@@ -74,10 +76,10 @@ func (j *job) land(ctx context.Context, prompt bool) error {
 	}
 	// After a rescue the next task defines it in full, since its host may have died in the middle of a change.
 	for i := 0; move.Arrived && !move.Rescue && i < len(move.Cargo); i++ {
-		p.Done(j.site, reconcile.Step{Action: reconcile.Define, Machine: p.ByID(move.Cargo[i].Machine).Name})
+		landed.Done(j.site, reconcile.Step{Action: reconcile.Define, Machine: p.ByID(move.Cargo[i].Machine).Name})
 	}
 	return j.record("", "", "", func(stored *reconcile.Pod) {
-		*stored, stored.Move = p, &move
+		*stored, stored.Move = landed, &move
 		stored.Land()
 	})
 }
