@@ -72,6 +72,9 @@ type knowledge struct {
 	told   map[string]bool
 	usages map[string]reconcile.Usage
 	week   capacity.Week
+	// gists are of the hosts as the last plan had them, and stirred has those that changed while it was carried out.
+	gists   map[string]uint64
+	stirred map[string]bool
 	// refused has why each pod's last request was given up.
 	refused map[reconcile.Target]string
 }

@@ -320,3 +320,19 @@ func TestDomainThatLeavesAHostIsNoLongerCountedThoughTheHostIsNotDueForASurvey(t
 		}
 	})
 }
+
+func TestGuestThatDiesJustAfterARunHasLookedDoesNotWaitForTheRegularRun(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		bed := portaltest.New(t, 2, 4*inventory.GiB, class("a", "seats = 1"))
+		bed.Hosts["h2"].Before = func(string) error { time.Sleep(3 * time.Second); return nil }
+		s := site{bed.Start(), t}
+		for s.pass(30 * time.Second); !s.Stats().Working; {
+			s.pass(100 * time.Millisecond)
+		}
+		s.pass(time.Second)
+		s.Hosts["h1"].Stop(s.Hosts["h1"].Domains()[0].Name, inventory.Crashed)
+		s.pass(20 * time.Second)
+		s.expect("1", reconcile.StateReady)
+	})
+}

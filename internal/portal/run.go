@@ -96,6 +96,7 @@ func (p *Portal) once(ctx context.Context, c *control.Controller) time.Time {
 			s.Failing = 0
 		}
 	})
+	p.catchUp()
 	if err == nil {
 		err = p.refresh(false)
 	}
@@ -138,7 +139,12 @@ func (p *Portal) planned(in *reconcile.Input, plan reconcile.Plan) {
 	if len(plan.Survey) > 0 {
 		return
 	}
+	gists := make(map[string]uint64, len(in.Seen))
+	for name, seen := range in.Seen {
+		gists[name] = gist(seen)
+	}
 	p.learn(func(k *knowledge) {
+		k.gists = gists
 		surveys := maps.Clone(k.surveys)
 		for name, survey := range in.Surveys {
 			if survey.Facts == nil || survey.Facts != surveys[name].Facts {
@@ -177,11 +183,4 @@ func (p *Portal) giveUp() error {
 		}
 	}
 	return err
-}
-
-// differs is whether something has happened on a host between two observations.
-func differs(a, b inventory.Host) bool {
-	return a.Answered != b.Answered || !slices.EqualFunc(a.Domains, b.Domains, func(a, b inventory.Domain) bool {
-		return a.UUID == b.UUID && a.Power == b.Power && a.Run == b.Run
-	})
 }

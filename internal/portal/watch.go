@@ -2,12 +2,14 @@ package portal
 
 import (
 	"context"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"vclab/hypervisor"
+	"vclab/inventory"
 )
 
 const (
@@ -78,9 +80,13 @@ func (p *Portal) watchHost(ctx context.Context, config hypervisor.Config) {
 		}
 		p.count(func(s *Stats) { s.Looks++ })
 		p.learn(func(k *knowledge) {
-			// What changes while the reconciler is at work here is its own doing, or it sees that for itself.
 			last, asked := k.seen[config.Name]
-			if asked && differs(last, seen) && (!p.stats.Working || k.down[config]) {
+			switch {
+			case !asked || gist(last) == gist(seen):
+			case p.stats.Working && !k.down[config]:
+				// It is most likely the reconciler's own doing. catchUp makes sure.
+				k.stirred = with(k.stirred, config.Name, true)
+			default:
 				signal(p.work)
 			}
 			if down := asked && !last.Answered && !seen.Answered; down != k.down[config] {
@@ -98,6 +104,34 @@ func (p *Portal) watchHost(ctx context.Context, config hypervisor.Config) {
 		case <-time.After(lookEvery):
 		}
 	}
+}
+
+// catchUp calls for another run if a host changed during the last one, after that had looked at it.
+func (p *Portal) catchUp() {
+	p.learn(func(k *knowledge) {
+		for host := range k.stirred {
+			if gist(k.seen[host]) != k.gists[host] {
+				signal(p.work)
+			}
+		}
+		k.stirred = nil
+	})
+}
+
+var gistSeed = maphash.MakeSeed()
+
+// gist is the same for two looks at a host between which nothing happened that the reconciler acts on.
+func gist(h inventory.Host) uint64 {
+	type state struct {
+		uuid  string
+		power inventory.Power
+		run   int32
+	}
+	sum := maphash.Comparable(gistSeed, h.Answered)
+	for _, d := range h.Domains {
+		sum += maphash.Comparable(gistSeed, state{d.UUID, d.Power, d.Run})
+	}
+	return sum
 }
 
 // with returns a copy of a map that has one more entry.
