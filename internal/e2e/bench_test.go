@@ -11,7 +11,7 @@ func TestBenchGuestIsMeasuredAndLeavesNothing(t *testing.T) {
 	s.useBootSector()
 	s.setLab("intro", "seats = 1")
 	s.vclab("apply")
-	bench := []string{"bench", "switch", "--host", "h1", "--time", "1ms", "--rounds", "1", "--memory", "192MiB", "-v"}
+	bench := []string{"bench", "switch", "--host", "h1", "--time", "1ms", "--rounds", "1", "--memory", "320MiB", "-v"}
 
 	s.changesNothing(func() {
 		s.start("bench", "switch", "--host", "h1", "--memory", "900TiB").exits(1).says("h1 has no room for the guest: memory")
