@@ -454,3 +454,22 @@ func TestRescueInTheMiddleOfAPurgeLeavesNoFilter(t *testing.T) {
 		}
 	})
 }
+
+func TestRecoverInTheMiddleOfARescueKeepsWhatTheDeadHostWasNeverTold(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.share()
+		w.bringUp(inventory.Running)
+		w.onCall("Restamp", func() error { return errors.New("injected") })
+		w.swap(reconcile.WishSnapshot, "a/1", "s")
+		w.apply()
+		w.hosts["h1"].Crash()
+		w.declareDead("h1")
+		w.hosts["h2"].After = func(call string) error { return map[string]error{"Define": errors.New("injected")}[call] }
+		w.apply()
+		w.hosts["h1"].SetSilent(false)
+		w.loseLedger()
+		if p := w.records().Pods[0]; len(p.Snapshots()) != 1 {
+			w.Fatalf("the pod is %+v", p)
+		}
+	})
+}

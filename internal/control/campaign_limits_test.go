@@ -31,15 +31,15 @@ func (c *campaign) blind() bool {
 // misleads is whether old records, with the domains but for one, would be wrong with nothing to show it: about which
 // disk a machine last ran on, or about room that has since been promised to another.
 func (c *campaign) misleads(old []reconcile.Pod, without string) bool {
-	latest := map[string]placed{}
-	for _, d := range c.domains("") {
-		if other, twice := latest[d.UUID]; d.UUID != without && (!twice || other.Stamp.Revision < d.Stamp.Revision) {
-			latest[d.UUID] = d
-		}
+	all, latest := slices.DeleteFunc(c.domains(""), func(d placed) bool { return d.UUID == without }), map[string]int{}
+	for _, d := range all {
+		latest[d.UUID] = max(latest[d.UUID], d.Stamp.Revision)
 	}
 	var believed []reconcile.Pod
-	for _, d := range latest {
-		believed = append(believed, reconcile.Pod{Lab: d.target.Lab, Host: d.on, Machines: c.stamped(d.Domain.Domain).Machines})
+	for _, d := range all {
+		if d.Stamp.Revision == latest[d.UUID] {
+			believed = append(believed, reconcile.Pod{Lab: d.target.Lab, Host: d.on, Machines: c.stamped(d.Domain.Domain).Machines})
+		}
 	}
 	for _, p := range old {
 		for _, m := range p.Machines {

@@ -113,3 +113,22 @@ func TestMachineWithNoDomainIsNotStartedFromAnEarlierDiskThanThePoolsHave(t *tes
 		w.expect("a", 1, inventory.Running)
 	})
 }
+
+func TestRecoveryThatWasCutShortCreatesNothingWhileAHostIsSilent(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.labs(class("a", "1GiB", "1"))
+		w.settle()
+		lost := w.domain("a/1")
+		lost.host.RemoveDomain(lost.UUID)
+		w.must(os.RemoveAll(w.stateDir()))
+		w.fail = func(host, call string) error {
+			return map[string]error{lost.on + "Mark": errNoSpace}[host+call]
+		}
+		if _, err := w.recover(); err == nil {
+			w.Fatal("recover succeeded")
+		}
+		w.fail = nil
+		lost.host.SetSilent(true)
+		w.idle()
+	})
+}

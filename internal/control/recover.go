@@ -36,19 +36,23 @@ func (c *Controller) Recover(ctx context.Context, agree func(reconcile.Recovery,
 	if err := agree(r, faults); err != nil {
 		return err
 	}
-	// The records come first: until the markers follow, nothing else is allowed anyway.
+	// The records come first: until all the markers have followed, the ledger is on probation.
 	if err := c.Store.Accept(&in.Records); err != nil {
 		return err
 	}
 	if in.Controller, err = c.Store.Recover(r, c.Now()); err != nil {
 		return err
 	}
-	return together(f.names(), func(name string) error {
+	err = together(f.names(), func(name string) error {
 		if err := c.takeOver(ctx, f[name], name, &in.Records, r.Markers[name]); err != nil {
 			return fmt.Errorf("host %s: %w", name, err)
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return c.Store.SetUnproven(false)
 }
 
 // readPasswords fills in passwords from the seeds, which are the only other place that has them.

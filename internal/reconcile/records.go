@@ -15,7 +15,7 @@ import (
 type Records struct {
 	// Controller tells this ledger from any other. Hosts carry it in their marker.
 	Controller string
-	// Unproven is set if the state file is a copy, or a host has been seen to be ahead of it, until all have shown that none is.
+	// Unproven is set if the state file is a copy, a host has been seen to be ahead of it, or its recovery was cut short.
 	Unproven bool
 	// Secret seeds ids and passwords.
 	Secret string

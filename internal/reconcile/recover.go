@@ -79,7 +79,7 @@ func Recover(in Input) (Recovery, error) {
 			return r, err
 		}
 		homes[id] = home
-		for _, s := range found[id][home] {
+		for _, s := range found[id].latest(home) {
 			merged, err := r.merge(pods, s.pod, s.Domain, in.Surveys[home].Pool)
 			if err != nil {
 				return r, err

@@ -48,6 +48,18 @@ func (c copies) home() (string, error) {
 		c[hosts[0]][0].pod.Target(), hosts[0], hosts[1])
 }
 
+// latest returns the stamps to go by, as if they were on the pod's home. A dead host's may have been behind when it was rescued from.
+func (c copies) latest(home string) []sighted {
+	all, m := slices.Clone(c[home]), c.flight()
+	for i := 0; m != nil && m.Rescue && i < len(all); i++ {
+		if j := slices.IndexFunc(c[m.To], func(s sighted) bool { return s.UUID == all[i].UUID }); j >= 0 {
+			all[i] = c[m.To][j]
+			all[i].pod.Host = home
+		}
+	}
+	return all
+}
+
 // supersedes is whether every copy on another host is one that the pod on this host has left behind, or that never ran.
 func (c copies) supersedes(host, other string) bool {
 	return !slices.ContainsFunc(c[other], func(old sighted) bool {

@@ -16,11 +16,14 @@ func identify(path string) string {
 	return fmt.Sprintf("%d %d.%09d", s.Ino, s.Btime.Sec, s.Btime.Nsec)
 }
 
+// noFile is the identity of none, so a ledger that has it is unproven wherever it is.
+const noFile = "none"
+
 // SetUnproven stores Records.Unproven.
 func (s *Store) SetUnproven(unproven bool) error {
 	file := s.identity
 	if unproven {
-		file = "none"
+		file = noFile
 	}
 	return s.write(func(tx *sql.Tx) error {
 		_, err := tx.Exec("UPDATE controller SET file = ?", file)

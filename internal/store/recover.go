@@ -36,7 +36,7 @@ func (s *Store) Recover(r reconcile.Recovery, now time.Time) (controller string,
 		if err := addEvents(tx, events); err != nil {
 			return err
 		}
-		return tx.QueryRow("UPDATE controller SET id = lower(hex(randomblob(8))), file = ? RETURNING id", s.identity).Scan(&controller)
+		return tx.QueryRow("UPDATE controller SET id = lower(hex(randomblob(8))), file = ? RETURNING id", noFile).Scan(&controller)
 	})
 	return controller, err
 }
