@@ -41,9 +41,14 @@ func (c *campaign) misleads(old []reconcile.Pod, without string) bool {
 			believed = append(believed, reconcile.Pod{Lab: d.target.Lab, Host: d.on, Machines: c.stamped(d.Domain.Domain).Machines})
 		}
 	}
+	// Where a record is later than its stamp, either may be believed.
+	ahead := map[string]reconcile.Machine{}
 	for _, p := range old {
 		for _, m := range p.Machines {
-			if _, defined := latest[m.UUID]; defined {
+			if revision, defined := latest[m.UUID]; defined {
+				if m.Revision >= revision {
+					ahead[m.UUID] = m
+				}
 				continue
 			}
 			if g := c.guests[m.UUID]; g != nil && slices.ContainsFunc(m.Left, func(r reconcile.Remnant) bool { return slices.Contains(g.volumes, r.Disk) }) {
@@ -52,7 +57,13 @@ func (c *campaign) misleads(old []reconcile.Pod, without string) bool {
 			believed = append(believed, reconcile.Pod{Lab: p.Lab, Host: p.Host, Machines: []reconcile.Machine{m}})
 		}
 	}
-	return len(c.overpromised(believed, c.promisedLabs())) > 0
+	byStamps := c.overpromised(believed, c.promisedLabs())
+	for i, p := range believed {
+		if m, ok := ahead[p.Machines[0].UUID]; ok {
+			believed[i].Machines = []reconcile.Machine{m}
+		}
+	}
+	return len(byStamps)+len(c.overpromised(believed, c.promisedLabs())) > 0
 }
 
 // halfDefined is whether a move is under way with a machine that was never defined on the host that it leaves.
