@@ -473,3 +473,30 @@ func TestRecoverInTheMiddleOfARescueKeepsWhatTheDeadHostWasNeverTold(t *testing.
 		}
 	})
 }
+
+func TestRecoverNeverPrefersACopyThatHasNotRunToOneThatIsRunning(t *testing.T) {
+	inWorld(t, 2, func(w *world) {
+		w.bringUp(inventory.Running)
+		w.move("a/1", "h2")
+		w.settle()
+		x, y := w.domain("a/1/x"), w.domain("a/1/y")
+		w.hosts["h1"].After = func(call string) error { return map[string]error{"Finish": errors.New("injected")}[call] }
+		w.onCall("Undefine", func() error { return errors.New("injected") })
+		w.move("a/1", "h1")
+		w.apply()
+		w.fail = nil
+		if d, _ := w.hosts["h1"].Domain(x.UUID); d.Power != inventory.Paused {
+			x, y = y, x
+		}
+		for _, h := range w.hosts {
+			h.RemoveDomain(y.UUID)
+		}
+		if copies := w.domains("a"); len(copies) != 2 {
+			w.Fatalf("there are %d copies", len(copies))
+		}
+		w.loseLedger()
+		if p := w.records().Pods[0]; p.Host != "h2" || p.Machines[0].Disk != x.Machine.Disk.Volume {
+			w.Fatalf("the pod is %+v", p)
+		}
+	})
+}

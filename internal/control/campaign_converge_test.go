@@ -22,8 +22,10 @@ func (c *campaign) converge() {
 	if !c.goesOn() {
 		return
 	}
-	// A swap or a move lapses within the hour, unless the clock has gone back since it was asked for.
-	c.withdrawAll(func(i reconcile.Intent) bool { return i.OfHost() || i.Wish.Swaps() || i.Wish == reconcile.WishMove })
+	// A swap, a move or a snapshot lapses within the hour, unless the clock has gone back since it was asked for.
+	c.withdrawAll(func(i reconcile.Intent) bool {
+		return i.OfHost() || i.Wish.Swaps() || i.Wish == reconcile.WishMove || i.Wish == reconcile.WishSnapshot
+	})
 	time.Sleep(time.Hour)
 	for _, lab := range []string{"a", "b"} {
 		_, err := c.state.Ask([]reconcile.Intent{{Wish: reconcile.WishStart, Target: reconcile.Target{Lab: lab}, At: c.now(), For: 5 * time.Hour}})

@@ -1,6 +1,7 @@
 package control_test
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -36,8 +37,10 @@ func (c *campaign) misleads(old []reconcile.Pod, without string) bool {
 		latest[d.UUID] = max(latest[d.UUID], d.Stamp.Revision)
 	}
 	var believed []reconcile.Pod
+	homes := map[string]string{}
 	for _, d := range all {
 		if d.Stamp.Revision == latest[d.UUID] {
+			homes[c.stamped(d.Domain.Domain).ID] = d.on
 			believed = append(believed, reconcile.Pod{Lab: d.target.Lab, Host: d.on, Machines: c.stamped(d.Domain.Domain).Machines})
 		}
 	}
@@ -54,7 +57,7 @@ func (c *campaign) misleads(old []reconcile.Pod, without string) bool {
 			if g := c.guests[m.UUID]; g != nil && slices.ContainsFunc(m.Left, func(r reconcile.Remnant) bool { return slices.Contains(g.volumes, r.Disk) }) {
 				return true
 			}
-			believed = append(believed, reconcile.Pod{Lab: p.Lab, Host: p.Host, Machines: []reconcile.Machine{m}})
+			believed = append(believed, reconcile.Pod{Lab: p.Lab, Host: cmp.Or(homes[p.ID], p.Host), Machines: []reconcile.Machine{m}})
 		}
 	}
 	byStamps := c.overpromised(believed, c.promisedLabs())

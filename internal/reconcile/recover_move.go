@@ -65,6 +65,9 @@ func (c copies) supersedes(host, other string) bool {
 	return !slices.ContainsFunc(c[other], func(old sighted) bool {
 		neverRan := old.pod.Move != nil && old.Power == inventory.Paused
 		return !slices.ContainsFunc(c[host], func(s sighted) bool {
+			if s.pod.Move != nil && s.Power == inventory.Paused && s.Reason != inventory.IOError && old.Power.Active() {
+				return false // its stamp was written for a move that may never have been committed
+			}
 			// On one store a disk is handed on, and may then have been replaced and destroyed.
 			oneStore := (s.machine().Disk == old.machine().Disk || old.diskless) && s.Stamp.Revision > old.Stamp.Revision
 			return s.UUID == old.UUID && (neverRan || oneStore || slices.ContainsFunc(s.machine().Left, func(r Remnant) bool { return r.Disk == old.machine().Disk }))
