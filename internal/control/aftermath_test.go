@@ -488,8 +488,8 @@ func TestRecoverNeverPrefersACopyThatHasNotRunToOneThatIsRunning(t *testing.T) {
 		if d, _ := w.hosts["h1"].Domain(x.UUID); d.Power != inventory.Paused {
 			x, y = y, x
 		}
-		for _, h := range w.hosts {
-			h.RemoveDomain(y.UUID)
+		for _, d := range w.domains(y.target.String()) {
+			d.host.RemoveDomain(d.UUID)
 		}
 		if copies := w.domains("a"); len(copies) != 2 {
 			w.Fatalf("there are %d copies", len(copies))
